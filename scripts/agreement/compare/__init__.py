@@ -1,0 +1,1 @@
+"""Puts recorded questions to Stowage and checks its answers."""

@@ -1,0 +1,21 @@
+"""Compares new and updated workloads with what their controllers did."""
+
+from ..objects import Json
+from . import checks
+from .checks import Check, Findings
+from .stowage import Stowage
+
+
+def template(stowage: Stowage, entry: Json) -> Findings:
+    answer = stowage.workload(entry["manifest"])
+    for count in "wanted", "now":
+        yield Check(f"template-{count}", entry[count], answer["replicas"][count])
+    yield from checks.requests("template-requests", entry, answer)
+    if "placements" in entry:
+        yield Check("daemon-placements", entry["placements"], checks.placements(answer))
+
+
+def rollout(stowage: Stowage, entry: Json) -> Findings:
+    update = stowage.workload(entry["manifest"]).get("update") or {}
+    yield Check("rollout", entry["rollout"], update.get("rollout"))
+    yield Check("rollout-replaces", entry["replaces"], update.get("replaces"))

@@ -1,0 +1,1 @@
+"""Puts scenarios to a real control plane and notes its answers."""

@@ -1,0 +1,1 @@
+"""Seeded random clusters, and the questions to ask about them."""
