@@ -114,7 +114,8 @@ def _rollout(plane: Plane, trial: Trial, cluster: Json) -> Json:
         plane.api.create(trial.manifest)
         kubelet.settle(lambda: _is_rolled_out(plane, trial.manifest))
         if not _is_rolled_out(plane, trial.manifest):
-            raise RuntimeError(f"the first revision of {name_of(trial.manifest)} did not come up")
+            states = [item["status"] for item in [plane.api.get(trial.manifest), *kubelet.items("Pod")]]
+            raise RuntimeError(f"the first revision of {name_of(trial.manifest)} did not come up: {states}")
         time.sleep(0.1)  # for the quota's status
         changes, running = changes_between(cluster, plane.api.dump()), len(kubelet.items("Pod"))
         plane.api.replace(trial.update)

@@ -7,12 +7,17 @@ from .core import Core, Probe
 from .parts import APPS, SPACES, ZONES
 
 
+def _cores(node: Json) -> int:
+    return int(node["status"].get("capacity", {}).get("cpu", 0))
+
+
 class Preemption(Core):
     """Victims, budgets, the choice of node, and pods that may not preempt."""
 
     node_count = (4, 8)
     residents_per_node = (4, 10)
-    big_residents = 0.45
+    big_residents = 0.1
+    sized_to_node = 0.8
     resizing = 0.0
     terminating = 0.0
     fussiness = 0.4
@@ -21,6 +26,9 @@ class Preemption(Core):
     def resident(self, index: int, node: Json) -> Json:
         pod = super().resident(index, node)
         pod["spec"]["priorityClassName"] = self.pick(["low", "low", "middle", "high"])
+        if self.chance(self.sized_to_node):
+            pod["spec"].pop("resources", None)
+            pod["spec"]["containers"] = plain_spec(f"{_cores(node) * self.pick([60, 100, 150, 220])}m")["containers"]
         return pod
 
     def policies(self) -> Iterator[Json]:
@@ -46,8 +54,8 @@ class Preemption(Core):
         """Most probes want the greater part of the largest node, which only evictions can give them."""
         pod = self.pod(name)
         if self.chance(0.7):
-            cores = max(int(node["status"].get("capacity", {}).get("cpu", 0)) for node in self.nodes)
-            pod["spec"]["containers"] = plain_spec(f"{cores * self.pick([450, 600, 750, 850])}m")["containers"]
+            cores = max(map(_cores, self.nodes))
+            pod["spec"]["containers"] = plain_spec(f"{cores * self.pick([200, 300, 450, 600, 750])}m")["containers"]
         return Probe(pod)
 
     def covers(self, probe: Probe, outcome: Json) -> Iterator[str]:
@@ -65,6 +73,7 @@ class Nominated(Preemption):
     terminating = 0.25
     fussiness = 0.2
     big_residents = 0.25
+    sized_to_node = 0.5
 
     def terminate(self, pod: Json) -> None:
         super().terminate(pod)
@@ -75,7 +84,7 @@ class Nominated(Preemption):
         pod = self.pod(name)
         if self.chance(0.4):
             pod["spec"]["containers"] = plain_spec(self.pick(["100m", "500m"]))["containers"]
-        roomy = sorted(self.nodes, key=lambda node: -int(node["status"].get("capacity", {}).get("cpu", 0)))
+        roomy = sorted(self.nodes, key=_cores, reverse=True)
         return Probe(pod, pending=True, nominated=name_of(self.pick(roomy + roomy[:3] * 2)))
 
     def covers(self, probe: Probe, outcome: Json) -> Iterator[str]:

@@ -147,6 +147,8 @@ class Rollouts(Parts):
         }
         main.update({key: value for key, value in in_container.items() if self.chance(0.6)})
         spec.update({key: value for key, value in in_pod.items() if self.chance(0.5)})
+        if "volumes" in spec:
+            spec["serviceAccountName"] = "app"  # a token needs one, and this API server assigns none
         return spec
 
     def strategy(self, kind: str) -> Json:
