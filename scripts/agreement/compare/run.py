@@ -64,7 +64,7 @@ class Tally:
             print(f"{note}: {count}")
         sections = [section for section in SECTIONS if self.entries[section]]
         totals = [f"{self.entries[s] - self.wrong_entries[s]} of {self.entries[s]} {s}" for s in sections]
-        print(f"agreeing in every aspect: {', '.join(totals)}")
+        print(f"agreeing in every aspect: {', '.join(totals) or 'nothing'}")
 
 
 def _answered(findings: Findings) -> Findings:
