@@ -1,0 +1,81 @@
+//! `stowage export`, `import` and `backup`.
+
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use flate2::write::GzEncoder;
+use jiff::Timestamp;
+use tokio::task::block_in_place;
+
+use super::args::{Backup, Export, Import, Simulation};
+use super::open::{DUMPS, Purpose, STORES, open};
+use super::{print, unless_pipe_closed, warn};
+use crate::history::{self, HistoryError, Store};
+use crate::model::units::count;
+use crate::service::moment::parse_moment;
+use crate::service::{Params, Work};
+use crate::source::dump;
+use crate::source::export::write_dump;
+
+pub async fn export(Export { file, at, source }: Export) -> anyhow::Result<()> {
+    let at = at.filter(|at| at != "now");
+    let opened =
+        open(&source, &Simulation::default(), if at.is_some() { Purpose::Past } else { Purpose::Present }).await?;
+    let params = Params::default().with("at", at.unwrap_or_default());
+    let snapshot = opened.cluster.read(params, Work::Light, |reading, _| Ok(reading.snapshot.clone())).await?;
+    snapshot.origin.coverage.problems.iter().for_each(|problem| warn(format_args!("warning: {problem}")));
+    let Some(path) = file.filter(|path| path != Path::new("-")) else {
+        return Ok(unless_pipe_closed(write_dump(&snapshot, BufWriter::new(std::io::stdout().lock())))?);
+    };
+    let write = |file: File| {
+        if path.extension().is_none_or(|extension| extension != "gz") {
+            return write_dump(&snapshot, BufWriter::new(file));
+        }
+        let mut packed = GzEncoder::new(file, flate2::Compression::default());
+        write_dump(&snapshot, BufWriter::new(&mut packed))?;
+        packed.try_finish()
+    };
+    File::create(&path).and_then(write).with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub async fn import(Import { dumps, cluster_name, data }: Import) -> anyhow::Result<()> {
+    let store = Store::open(&data.folder()?.join(DUMPS)).await?;
+    for argument in &dumps {
+        let (stated, path) = match argument.split_once('=').filter(|_| !Path::new(argument).exists()) {
+            Some((time, path)) => (Some(parse_moment(time, Timestamp::now())?), PathBuf::from(path)),
+            None => (None, argument.into()),
+        };
+        let dump::Dump { mut snapshot, taken } = block_in_place(|| dump::read(std::slice::from_ref(&path)))?;
+        let at = stated.or(taken).with_context(|| format!("{argument} holds no date: give one as TIME={argument}"))?;
+        ensure!(at <= Timestamp::now(), "{argument} is dated {at}, which is in the future: give its date as TIME=PATH");
+        (snapshot.origin.cluster, snapshot.origin.at) = (cluster_name.as_str().into(), at);
+        snapshot.origin.coverage.problems.iter().for_each(|problem| warn(format_args!("warning: {problem}")));
+        history::import(&store, &snapshot)
+            .await
+            .with_context(|| format!("cannot import {argument} (to give it another date, write TIME=PATH)"))?;
+        print(format!(
+            "{at}  {}: {}, {}\n",
+            path.display(),
+            count(snapshot.nodes().len(), "node"),
+            count(snapshot.pod_count(), "pod")
+        ))?;
+    }
+    store.close().await;
+    Ok(())
+}
+
+pub async fn backup(Backup { target, data }: Backup) -> anyhow::Result<()> {
+    let (folder, mut copied) = (data.folder()?, 0);
+    for name in STORES {
+        let store = match Store::open_to_read(&folder.join(name)).await {
+            Err(HistoryError::Absent(_)) => continue,
+            store => store?,
+        };
+        print(format!("{}\n", store.copy_to(&target.join(name)).await?.display()))?;
+        copied += 1;
+    }
+    ensure!(copied > 0, HistoryError::Absent(folder.display().to_string()));
+    Ok(())
+}

@@ -1,0 +1,283 @@
+//! Format 1 of the log and the checkpoints: frames of records, each a tag, a key and a value.
+//!
+//! Pods are packed field by field. Everything else is the subset of Kubernetes' own JSON that
+//! the model keeps.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use jiff::Timestamp;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use super::bytes::{Input, put_bytes, put_number};
+use super::{Result, damaged};
+use crate::model::origin::Origin;
+use crate::model::pod::{Particulars, Phase};
+use crate::model::spec::Template;
+use crate::model::{Change, Key, Kind, Object, Pod, Shape, Snapshot, is_default};
+
+pub const SHAPE: u8 = 0;
+const COVERAGE: u8 = 1;
+const ROOMS: u8 = 2;
+const SOURCE: u8 = 3;
+const FIRST_KIND: u8 = 16;
+/// A kind's tag is its place here plus [`FIRST_KIND`]. Only ever append.
+const KINDS: [Kind; 21] = [
+    Kind::Node,
+    Kind::Pod,
+    Kind::Namespace,
+    Kind::PriorityClass,
+    Kind::RuntimeClass,
+    Kind::LimitRange,
+    Kind::ResourceQuota,
+    Kind::PodDisruptionBudget,
+    Kind::Service,
+    Kind::PersistentVolumeClaim,
+    Kind::PersistentVolume,
+    Kind::StorageClass,
+    Kind::CSINode,
+    Kind::CSIDriver,
+    Kind::CSIStorageCapacity,
+    Kind::VolumeAttachment,
+    Kind::Deployment,
+    Kind::ReplicaSet,
+    Kind::StatefulSet,
+    Kind::DaemonSet,
+    Kind::ReplicationController,
+];
+const _: () = assert!(KINDS.len() == Kind::ALL.len(), "a new kind needs a tag");
+const PHASES: [Phase; 5] = [Phase::Pending, Phase::Running, Phase::Succeeded, Phase::Failed, Phase::Unknown];
+
+/// The start of the SHA-256 of a shape's JSON.
+type ShapeId = [u8; 8];
+
+#[derive(Clone, Copy)]
+pub struct Record<'a> {
+    pub tag: u8,
+    pub key: &'a [u8],
+    /// Empty for a removal.
+    pub value: &'a [u8],
+}
+
+pub fn tag_of(kind: Kind) -> u8 {
+    FIRST_KIND + KINDS.iter().take_while(|other| **other != kind).count() as u8
+}
+
+pub fn put_frame(out: &mut Vec<u8>, at: i64, records: &[u8]) {
+    put_number(out, at.into());
+    put_bytes(out, records);
+}
+
+/// Each moment of a log row, with its records.
+pub fn frames(body: &[u8]) -> impl Iterator<Item = Result<(i64, &[u8])>> {
+    let mut input = Input(body);
+    std::iter::from_fn(move || (!input.0.is_empty()).then(|| Ok((input.number()?, input.bytes()?))))
+}
+
+pub fn records(body: &[u8]) -> impl Iterator<Item = Result<Record<'_>>> {
+    let mut input = Input(body);
+    std::iter::from_fn(move || {
+        (!input.0.is_empty()).then(|| Ok(Record { tag: input.byte()?, key: input.bytes()?, value: input.bytes()? }))
+    })
+}
+
+fn put_record(out: &mut Vec<u8>, tag: u8, key: &[u8], value: &[u8]) {
+    out.push(tag);
+    put_bytes(out, key);
+    put_bytes(out, value);
+}
+
+fn json(value: &impl Serialize) -> Vec<u8> {
+    // These types have only string keys and plain values, which always serialise.
+    serde_json::to_vec(value).unwrap_or_default()
+}
+
+/// Writes records, defining each shape before its first pod since the last checkpoint.
+#[derive(Default)]
+pub struct Encoder {
+    /// By address. Holding the shape keeps that address its own.
+    defined: HashMap<usize, (Arc<Shape>, ShapeId)>,
+}
+
+impl Encoder {
+    /// Returns how many objects changed.
+    pub fn changes(&mut self, before: &Snapshot, after: &Snapshot, out: &mut Vec<u8>) -> usize {
+        origin(Some(&before.origin), &after.origin, out);
+        let mut count = 0;
+        before.differences(after, |old, new| {
+            count += 1;
+            match (old, new) {
+                (_, Some(object)) => self.object(&object, out),
+                (Some(old), None) => put_record(out, tag_of(old.kind()), old.key().to_string().as_bytes(), b""),
+                (None, None) => {}
+            }
+        });
+        count
+    }
+
+    /// Hands over the whole snapshot, in parts of about `size` bytes.
+    pub fn checkpoint(
+        &mut self,
+        snapshot: &Snapshot,
+        size: usize,
+        mut part: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        self.defined.clear();
+        let mut out = Vec::new();
+        origin(None, &snapshot.origin, &mut out);
+        for kind in KINDS {
+            let mut objects = snapshot.all(kind);
+            // Siblings side by side compress far better.
+            objects.sort_by_cached_key(Object::key);
+            for object in objects {
+                self.object(&object, &mut out);
+                if out.len() >= size {
+                    part(&std::mem::take(&mut out))?;
+                }
+            }
+        }
+        part(&out)
+    }
+
+    fn object(&mut self, object: &Object, out: &mut Vec<u8>) {
+        let value = if let Object::Pod(pod) = object { self.pod(pod, out) } else { json(object) };
+        put_record(out, tag_of(object.kind()), object.key().to_string().as_bytes(), &value);
+    }
+
+    fn pod(&mut self, pod: &Pod, out: &mut Vec<u8>) -> Vec<u8> {
+        let (_, id) = self.defined.entry(Arc::as_ptr(&pod.shape).addr()).or_insert_with(|| {
+            let (shape, mut id) = (json(&pod.shape.template()), ShapeId::default());
+            id.copy_from_slice(&Sha256::digest(&shape)[..size_of::<ShapeId>()]);
+            put_record(out, SHAPE, &id, &shape);
+            (pod.shape.clone(), id)
+        });
+        let mut value = id.to_vec();
+        let (uuid, times) = (pack_uuid(&pod.uid), [pod.created, pod.started, pod.deleted]);
+        let phase = PHASES.iter().take_while(|phase| **phase != pod.phase).count() as u8;
+        let present = [uuid.is_some(), times[0].is_some(), times[1].is_some(), times[2].is_some()];
+        value.push(
+            present.into_iter().enumerate().fold(phase, |flags, (bit, is_set)| flags | u8::from(is_set) << (bit + 3)),
+        );
+        match uuid {
+            Some(uuid) => value.extend(uuid.to_be_bytes()),
+            None => put_bytes(&mut value, pod.uid.as_bytes()),
+        }
+        let mut previous = 0;
+        for time in times.into_iter().flatten() {
+            put_number(&mut value, (time.as_second() - previous).into());
+            put_number(&mut value, time.subsec_nanosecond().into());
+            previous = time.as_second();
+        }
+        put_bytes(&mut value, pod.node.as_bytes());
+        if !is_default(pod.own()) {
+            value.extend(json(pod.own()));
+        }
+        value
+    }
+}
+
+fn origin(before: Option<&Origin>, after: &Origin, out: &mut Vec<u8>) {
+    if before.is_none_or(|before| before.coverage != after.coverage) {
+        put_record(out, COVERAGE, b"", &json(&after.coverage));
+    }
+    if before.is_none_or(|before| before.rooms != after.rooms) {
+        put_record(out, ROOMS, b"", &json(&after.rooms));
+    }
+    if before.is_none_or(|before| before.source != after.source) {
+        put_record(out, SOURCE, b"", &json(&after.source));
+    }
+}
+
+fn pack_uuid(uid: &str) -> Option<u128> {
+    u128::from_str_radix(&uid.replace('-', ""), 16).ok().filter(|uuid| *unpack_uuid(*uuid) == *uid)
+}
+
+fn unpack_uuid(uuid: u128) -> Box<str> {
+    let mut text = String::with_capacity(36);
+    for digit in (0..32).rev() {
+        text.extend(matches!(digit, 23 | 19 | 15 | 11).then_some('-'));
+        text.push(b"0123456789abcdef"[(uuid >> (4 * digit)) as usize & 15].into());
+    }
+    text.into()
+}
+
+/// Reads records. A shape is parsed when its first pod is.
+#[derive(Default)]
+pub struct Decoder {
+    unparsed: HashMap<ShapeId, Vec<u8>>,
+    shapes: HashMap<ShapeId, Arc<Shape>>,
+}
+
+impl Decoder {
+    pub fn apply(&mut self, record: Record<'_>, snapshot: &mut Snapshot) -> Result<()> {
+        let origin = &mut snapshot.origin;
+        match record.tag {
+            COVERAGE => origin.coverage = serde_json::from_slice(record.value).map_err(damaged)?,
+            ROOMS => origin.rooms = serde_json::from_slice(record.value).map_err(damaged)?,
+            SOURCE => origin.source = serde_json::from_slice(record.value).map_err(damaged)?,
+            _ => self.change(record)?.into_iter().for_each(|change| drop(snapshot.apply(change))),
+        }
+        Ok(())
+    }
+
+    /// `None` for a record that is about no object.
+    pub fn change(&mut self, Record { tag, key, value }: Record<'_>) -> Result<Option<Change>> {
+        if tag == SHAPE {
+            let id = key.try_into().map_err(damaged)?;
+            if !self.shapes.contains_key(&id) {
+                self.unparsed.entry(id).or_insert_with(|| value.to_vec());
+            }
+        }
+        let Some(index) = tag.checked_sub(FIRST_KIND) else { return Ok(None) };
+        let kind = *KINDS.get(usize::from(index)).ok_or_else(|| damaged("a record is of no known kind"))?;
+        let key = str::from_utf8(key).map_err(damaged)?;
+        Ok(Some(match kind {
+            _ if value.is_empty() => {
+                Change::Remove(kind, if kind.is_namespaced() { Key::parse(key) } else { Key::global(&key.into()) })
+            }
+            Kind::Pod => Change::Put(Object::Pod(self.pod(key, Input(value))?.into())),
+            _ => Change::Put(
+                Object::deserialize(kind, &mut serde_json::Deserializer::from_slice(value)).map_err(damaged)?,
+            ),
+        }))
+    }
+
+    fn shape(&mut self, id: ShapeId) -> Result<Arc<Shape>> {
+        if let Some(shape) = self.shapes.get(&id) {
+            return Ok(shape.clone());
+        }
+        let json = self.unparsed.remove(&id).ok_or_else(|| damaged("a pod's shape is missing"))?;
+        let Template { metadata, spec } = serde_json::from_slice(&json).map_err(damaged)?;
+        Ok(self.shapes.entry(id).or_insert(Shape::share(metadata, spec)).clone())
+    }
+
+    fn pod(&mut self, key: &str, mut input: Input<'_>) -> Result<Pod> {
+        let shape = self.shape(input.take(size_of::<ShapeId>())?.try_into().map_err(damaged)?)?;
+        let name = key.get(shape.namespace.len() + 1..).ok_or_else(|| damaged("a pod has no name"))?;
+        let mut pod = Pod::of_shape(name.into(), shape);
+        let flags = input.byte()?;
+        let has = |bit: usize| flags >> (bit + 3) & 1 == 1;
+        pod.phase = *PHASES.get(usize::from(flags & 7)).ok_or_else(|| damaged("a pod is in no known phase"))?;
+        pod.uid = if has(0) {
+            unpack_uuid(u128::from_be_bytes(input.take(16)?.try_into().map_err(damaged)?))
+        } else {
+            input.text()?.into()
+        };
+        let mut second = 0_i64;
+        for (_, time) in [&mut pod.created, &mut pod.started, &mut pod.deleted]
+            .into_iter()
+            .enumerate()
+            .filter(|(bit, _)| has(bit + 1))
+        {
+            second = second.saturating_add(input.number()?);
+            *time = Some(Timestamp::new(second, input.number()?).map_err(damaged)?);
+        }
+        pod.node = input.text()?.into();
+        if input.0.is_empty() {
+            Ok(pod)
+        } else {
+            Ok(pod.with(serde_json::from_slice::<Particulars>(input.0).map_err(damaged)?))
+        }
+    }
+}

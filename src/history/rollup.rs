@@ -1,0 +1,171 @@
+//! Format 1 of the rollups: up to 24 buckets of one subject in a row, column by column.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sqlx::SqliteConnection;
+
+use super::bytes::{Input, pack, put_bytes, put_number, unpack};
+use super::{Result, damaged};
+use crate::model::amounts::{STANDARD, is_bytes};
+use crate::model::series::{Bucket, Figure, Metric, Subject, Total};
+
+pub const BUCKETS_PER_ROW: i64 = 24;
+
+/// A mean is stored to the byte, and for anything else to a thousandth.
+fn precision((_, resource): &Metric) -> i128 {
+    if is_bytes(resource) { 1 } else { 1000 }
+}
+
+fn put_column(out: &mut Vec<u8>, values: impl Iterator<Item = i128>) {
+    values.fold(0, |previous, value| {
+        put_number(out, value - previous);
+        value
+    });
+}
+
+fn column(input: &mut Input<'_>, length: usize) -> Result<Vec<i128>> {
+    let mut value = 0_i128;
+    (0..length)
+        .map(|_| {
+            input.number().map(|step| {
+                value = value.saturating_add(step);
+                value
+            })
+        })
+        .collect()
+}
+
+fn encode(buckets: &[Bucket], width: i64) -> Result<Vec<u8>> {
+    let mut out = Vec::new();
+    put_number(&mut out, buckets.len() as i128);
+    put_column(&mut out, buckets.iter().map(|bucket| bucket.start.div_euclid(width).into()));
+    put_column(&mut out, buckets.iter().map(|bucket| bucket.covered.into()));
+    for metric in buckets.iter().flat_map(|bucket| &bucket.totals).map(|total| &total.metric).collect::<BTreeSet<_>>() {
+        let standard = STANDARD.iter().take_while(|name| metric.1 != **name).count();
+        out.push((metric.0 as u8) << 4 | standard as u8);
+        if standard == STANDARD.len() {
+            put_bytes(&mut out, metric.1.as_bytes());
+        }
+        let totals =
+            || buckets.iter().map(|bucket| (bucket.get(metric.0, &metric.1), i128::from(bucket.covered.max(1))));
+        put_column(&mut out, totals().map(|(total, _)| total.map_or(0, |total| total.peak.into())));
+        // The mean is stored as its distance below the peak, which is 0 while nothing changes.
+        for (total, covered) in totals() {
+            let shortfall =
+                total.map_or(0, |total| (i128::from(total.peak) * covered - total.integral) * precision(metric));
+            put_number(&mut out, (shortfall + covered / 2) / covered);
+        }
+    }
+    pack(&out, 3)
+}
+
+fn decode(body: &[u8], width: i64) -> Result<Vec<Bucket>> {
+    let body = unpack(body)?;
+    let mut input = Input(&body);
+    let length = input.number()?;
+    let times = column(&mut input, length)?.into_iter().zip(column(&mut input, length)?);
+    let mut buckets: Vec<_> = times
+        .map(|(index, covered)| Bucket {
+            start: (index as i64).saturating_mul(width),
+            covered: covered as i64,
+            totals: Vec::new(),
+        })
+        .collect();
+    while !input.0.is_empty() {
+        let code = usize::from(input.byte()?);
+        let figure = *Figure::ALL.get(code >> 4).ok_or_else(|| damaged("a rollup has no known figure"))?;
+        let metric = (figure, STANDARD.get(code & 15).map_or_else(|| input.text(), |name| Ok(*name))?.into());
+        for (bucket, peak) in buckets.iter_mut().zip(column(&mut input, length)?) {
+            let (covered, shortfall) = (i128::from(bucket.covered), input.number::<i128>()?);
+            let integral =
+                peak.saturating_mul(covered).saturating_sub(shortfall.saturating_mul(covered) / precision(&metric));
+            bucket.totals.extend((peak != 0).then(|| Total { metric: metric.clone(), integral, peak: peak as i64 }));
+        }
+    }
+    Ok(buckets)
+}
+
+fn row_start(at: i64, width: i64) -> i64 {
+    at - at.rem_euclid(width * BUCKETS_PER_ROW)
+}
+
+/// Adds buckets to the stored ones, merging two that start together.
+pub async fn store(
+    connection: &mut SqliteConnection,
+    cluster: i64,
+    width: i64,
+    buckets: &[(Subject, Bucket)],
+) -> Result<()> {
+    let mut rows = BTreeMap::<_, Vec<&Bucket>>::new();
+    buckets.iter().for_each(|(subject, bucket)| {
+        rows.entry((subject.to_string(), row_start(bucket.start, width))).or_default().push(bucket)
+    });
+    for ((subject, start), more) in rows {
+        let known = sqlx::query_as(
+            "SELECT id, body FROM subjects LEFT JOIN rollups ON subject = id AND width_ms = ? AND start_ms = ? WHERE cluster = ? AND name = ?",
+        );
+        let known: Option<(i64, Option<Vec<u8>>)> =
+            known.bind(width).bind(start).bind(cluster).bind(&subject).fetch_optional(&mut *connection).await?;
+        let (id, mut all) = match known {
+            Some((id, body)) => (id, body.map(|body| decode(&body, width)).transpose()?.unwrap_or_default()),
+            None => {
+                let insert = sqlx::query_scalar("INSERT INTO subjects (cluster, name) VALUES (?, ?) RETURNING id");
+                (insert.bind(cluster).bind(&subject).fetch_one(&mut *connection).await?, Vec::new())
+            }
+        };
+        for bucket in more {
+            match all.binary_search_by_key(&bucket.start, |each| each.start) {
+                Ok(at) => all[at].merge(bucket),
+                Err(at) => all.insert(at, bucket.clone()),
+            }
+        }
+        // Replacing moves the grown row to the table's end, which keeps pages full.
+        let replace =
+            sqlx::query("INSERT OR REPLACE INTO rollups (subject, width_ms, start_ms, body) VALUES (?, ?, ?, ?)");
+        replace.bind(id).bind(width).bind(start).bind(encode(&all, width)?).execute(&mut *connection).await?;
+    }
+    Ok(())
+}
+
+/// The stored buckets that start in `from..to`, oldest first.
+pub async fn load(
+    connection: &mut SqliteConnection,
+    cluster: i64,
+    subject: &Subject,
+    width: i64,
+    from: i64,
+    to: i64,
+) -> Result<Vec<Bucket>> {
+    let rows = sqlx::query_scalar(
+        "SELECT body FROM subjects JOIN rollups ON subject = id
+         WHERE cluster = ? AND name = ? AND width_ms = ? AND start_ms >= ? AND start_ms < ? ORDER BY start_ms",
+    );
+    let rows: Vec<Vec<u8>> = rows
+        .bind(cluster)
+        .bind(subject.to_string())
+        .bind(width)
+        .bind(row_start(from, width))
+        .bind(to)
+        .fetch_all(connection)
+        .await?;
+    let mut buckets = Vec::new();
+    for body in rows {
+        buckets.extend(decode(&body, width)?.into_iter().filter(|bucket| (from..to).contains(&bucket.start)));
+    }
+    Ok(buckets)
+}
+
+/// For the fine and the coarse width, the time before which all buckets are stored.
+pub async fn watermarks(connection: &mut SqliteConnection, cluster: i64) -> Result<Option<[i64; 2]>> {
+    let marks: Vec<i64> = sqlx::query_scalar("SELECT until_ms FROM rolled WHERE cluster = ? ORDER BY width_ms")
+        .bind(cluster)
+        .fetch_all(connection)
+        .await?;
+    Ok(marks.try_into().ok())
+}
+
+pub async fn set_watermark(connection: &mut SqliteConnection, cluster: i64, width: i64, until: i64) -> Result<()> {
+    let replace = sqlx::query("INSERT OR REPLACE INTO rolled (cluster, width_ms, until_ms) VALUES (?, ?, ?)");
+    replace.bind(cluster).bind(width).bind(until).execute(connection).await?;
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! Which nodes a question is about.
+
+use super::attribute::{Attribute, BadAttribute};
+use super::selector::{LabelSelector, Operator, Requirement};
+use super::selector_syntax::{BadSelector, parse_fields, parse_labels};
+use super::{Node, NodeState, Snapshot, Text};
+
+/// The default takes every node.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct NodeFilter {
+    labels: LabelSelector,
+    fields: Vec<(Attribute, Requirement)>,
+    /// In lower case. Each word must be part of the name or of a label's or field's value.
+    words: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum BadFilter {
+    #[error(transparent)]
+    Selector(#[from] BadSelector),
+    #[error(transparent)]
+    Key(#[from] BadAttribute),
+}
+
+impl NodeFilter {
+    pub fn parse(labels: &str, fields: &str, search: &str) -> Result<Self, BadFilter> {
+        let field = |mut each: Requirement| {
+            let key: Attribute = each.key.parse()?;
+            if matches!(key, Attribute::Ready | Attribute::Unschedulable) {
+                each.values.iter_mut().for_each(|value| *value = value.to_lowercase().into());
+            }
+            Ok::<_, BadFilter>((key, each))
+        };
+        Ok(Self {
+            labels: parse_labels(labels)?,
+            fields: parse_fields(fields)?.into_iter().map(field).collect::<Result<_, _>>()?,
+            words: search.split_whitespace().take(8).map(str::to_lowercase).collect(),
+        })
+    }
+
+    pub fn of_group(key: &Attribute, value: &Text) -> Self {
+        Self {
+            fields: vec![(key.clone(), Requirement::new(key.to_string(), Operator::In, vec![value.clone()]))],
+            ..Self::default()
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// The key and value, if the filter takes exactly one group of nodes.
+    pub fn single_group(&self) -> Option<(Attribute, Text)> {
+        let labels = self.labels.match_expressions.iter().map(|each| (Attribute::Label(each.key.clone()), each));
+        let mut all = labels.chain(self.fields.iter().map(|(key, each)| (key.clone(), each)));
+        match (all.next()?, all.next(), &self.words[..]) {
+            ((key, Requirement { operator: Operator::In, values, .. }), None, []) if values.len() == 1 => {
+                Some((key, values[0].set()?.clone()))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn matches(&self, node: &Node) -> bool {
+        let absent = Text::default();
+        let mentions = |word: &String| {
+            let fields = Attribute::NODE_INFO.iter().filter_map(|key| key.of(node));
+            let mut values =
+                std::iter::once(node.name()).chain(node.metadata.labels.iter().map(|(_, value)| value)).chain(fields);
+            values.any(|value| {
+                value.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
+            })
+        };
+        self.labels.matches(&node.metadata.labels)
+            && self.fields.iter().all(|(key, each)| each.accepts(key.of(node).or(Some(&absent))))
+            && self.words.iter().all(mentions)
+    }
+
+    /// By name.
+    pub fn select<'a>(&self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a NodeState> {
+        snapshot.nodes().iter().map(|state| &**state).filter(|state| self.matches(&state.node))
+    }
+}

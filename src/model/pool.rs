@@ -1,0 +1,64 @@
+//! Interning: equal values share one allocation for as long as anything uses them.
+
+use std::hash::{BuildHasher, Hash};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use foldhash::HashSet;
+use foldhash::fast::FixedState;
+
+const SHARDS: usize = 64;
+const SMALLEST_SWEEP: usize = 32;
+
+pub struct Pool<T: ?Sized> {
+    shards: [Mutex<Shard<T>>; SHARDS],
+}
+
+struct Shard<T: ?Sized> {
+    values: HashSet<Arc<T>>,
+    /// Unused values are dropped whenever the shard has doubled, so churn cannot leak.
+    sweep_at: usize,
+}
+
+impl<T: ?Sized + Hash + Eq> Pool<T> {
+    pub fn new() -> Self {
+        let shard = || Shard { values: HashSet::default(), sweep_at: SMALLEST_SWEEP };
+        Self { shards: std::array::from_fn(|_| Mutex::new(shard())) }
+    }
+
+    /// The shared value that equals `key`, made by `make` if there is none yet.
+    pub fn share<K>(&self, key: K, make: impl FnOnce(K) -> Arc<T>) -> Arc<T>
+    where
+        K: std::borrow::Borrow<T>,
+    {
+        let hash = FixedState::default().hash_one(key.borrow());
+        let shard = &self.shards[(hash >> 32) as usize % SHARDS];
+        let mut shard = shard.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = shard.values.get(key.borrow()) {
+            return known.clone();
+        }
+        if shard.values.len() >= shard.sweep_at {
+            shard.values.retain(|value| Arc::strong_count(value) > 1);
+            shard.sweep_at = SMALLEST_SWEEP.max(shard.values.len() * 2);
+        }
+        let value = make(key);
+        shard.values.insert(value.clone());
+        value
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn churn_is_freed_and_held_values_stay_shared() {
+        let pool = Pool::<u32>::new();
+        let held = pool.share(7, Arc::new);
+        for value in 0..100_000 {
+            pool.share(value, Arc::new);
+        }
+        let kept: usize = pool.shards.iter().map(|s| s.lock().unwrap().values.len()).sum();
+        assert!(kept <= SHARDS * SMALLEST_SWEEP, "{kept} values were kept");
+        assert!(Arc::ptr_eq(&held, &pool.share(7, Arc::new)));
+    }
+}

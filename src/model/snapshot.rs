@@ -1,0 +1,279 @@
+//! One cluster at one moment.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::kind::{Objects, differing_by};
+use super::layout::{Domains, ImageHolders, Layout};
+use super::origin::Origin;
+use super::pod_table::PodTable;
+use super::{Change, Key, Kind, Node, NodeState, Object, Pod, Shape, Text};
+
+/// Every part is shared and copied on write, so a clone is cheap and changing it leaves the
+/// original as it was. The mirror publishes clones; a what-if changes one.
+#[derive(Debug, Clone, Default)]
+pub struct Snapshot {
+    pub origin: Origin,
+    objects: Objects,
+    /// Sorted by name.
+    nodes: Vec<Arc<NodeState>>,
+    layout: Arc<Layout>,
+    pods: PodTable,
+    /// The pods that hold a place, by namespace and shape.
+    cohorts: BTreeMap<Text, Arc<Cohorts>>,
+    /// The address and namespace of each cohort's shape that has terms about other pods.
+    affine: Arc<HashMap<usize, Text>>,
+    waiting: Arc<BTreeMap<Key, Arc<Pod>>>,
+    /// Pods that are bound to a node which is not there, by that node's name.
+    strays: Arc<BTreeMap<Text, Vec<Arc<Pod>>>>,
+}
+
+/// Keyed by the address of the shape.
+type Cohorts = HashMap<usize, Arc<Cohort>>;
+
+/// The pods of one shape that hold a place on a node.
+#[derive(Debug, Clone)]
+pub struct Cohort {
+    pub shape: Arc<Shape>,
+    pub pods: Vec<Arc<Pod>>,
+}
+
+impl Snapshot {
+    pub fn objects(&self) -> &Objects {
+        &self.objects
+    }
+
+    pub fn nodes(&self) -> &[Arc<NodeState>] {
+        &self.nodes
+    }
+
+    /// A node's index in [`Self::nodes`].
+    pub fn position(&self, name: &Text) -> Option<usize> {
+        self.layout.position(&self.nodes, name)
+    }
+
+    pub fn node(&self, name: &str) -> Option<&Arc<NodeState>> {
+        self.search(name).ok().map(|at| &self.nodes[at])
+    }
+
+    pub fn domains(&self, label: &Text) -> Arc<Domains> {
+        self.layout.domains(&self.nodes, label)
+    }
+
+    pub fn image(&self, name: &str) -> Option<&ImageHolders> {
+        self.layout.image(&self.nodes, name)
+    }
+
+    pub fn pod(&self, key: &Key) -> Option<&Arc<Pod>> {
+        self.pods.get(&key.namespace, &key.name)
+    }
+
+    /// Every pod, in no particular order.
+    pub fn pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.pods.iter()
+    }
+
+    pub fn pod_count(&self) -> usize {
+        self.pods.len()
+    }
+
+    /// The pods that need a node, by namespace and name.
+    pub fn waiting(&self) -> impl ExactSizeIterator<Item = &Arc<Pod>> {
+        self.waiting.values()
+    }
+
+    /// The pods that are bound to a node which this snapshot lacks.
+    pub fn strays(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.strays.values().flatten()
+    }
+
+    /// The namespaces in which some pod holds a place.
+    pub fn busy_namespaces(&self) -> impl Iterator<Item = &Text> {
+        self.cohorts.keys()
+    }
+
+    pub fn cohorts(&self, namespace: &Text) -> impl Iterator<Item = &Arc<Cohort>> + use<'_> {
+        self.cohorts.get(namespace).into_iter().flat_map(|cohorts| cohorts.values())
+    }
+
+    pub fn all_cohorts(&self) -> impl Iterator<Item = &Arc<Cohort>> {
+        self.cohorts.values().flat_map(|cohorts| cohorts.values())
+    }
+
+    /// The cohorts that have pod affinity or anti-affinity terms.
+    pub fn affine_cohorts(&self) -> impl Iterator<Item = &Arc<Cohort>> {
+        self.affine.iter().filter_map(|(address, namespace)| self.cohorts.get(namespace)?.get(address))
+    }
+
+    pub fn get(&self, kind: Kind, key: &Key) -> Option<Object> {
+        match kind {
+            Kind::Node => self.node(&key.name).map(|state| Object::Node(state.node.clone())),
+            Kind::Pod => self.pod(key).cloned().map(Object::Pod),
+            _ => self.objects.get(kind, key),
+        }
+    }
+
+    pub fn all(&self, kind: Kind) -> Vec<Object> {
+        match kind {
+            Kind::Node => self.nodes.iter().map(|state| Object::Node(state.node.clone())).collect(),
+            Kind::Pod => self.pods().cloned().map(Object::Pod).collect(),
+            _ => self.objects.all(kind),
+        }
+    }
+
+    /// Returns whether anything that is kept changed.
+    pub fn apply(&mut self, change: Change) -> bool {
+        match change {
+            Change::Put(object) => self.put(object),
+            Change::Remove(kind, key) => self.remove(kind, &key),
+        }
+    }
+
+    pub fn put(&mut self, object: Object) -> bool {
+        if self.get(object.kind(), &object.key()).as_ref() == Some(&object) {
+            return false;
+        }
+        match object {
+            Object::Node(node) => self.put_node(node),
+            Object::Pod(pod) => {
+                if let Some(old) = self.pods.insert(pod.clone()) {
+                    self.unindex(&old);
+                }
+                self.index(pod);
+            }
+            other => self.objects.put(other),
+        }
+        true
+    }
+
+    pub fn remove(&mut self, kind: Kind, key: &Key) -> bool {
+        match self.get(kind, key) {
+            None => return false,
+            Some(Object::Node(_)) => self.remove_node(&key.name),
+            Some(Object::Pod(pod)) => {
+                self.pods.remove(&key.namespace, &key.name);
+                self.unindex(&pod);
+            }
+            Some(_) => self.objects.remove(kind, key),
+        }
+        true
+    }
+
+    /// Makes `objects` the only ones of their kind, as a fresh list does.
+    pub fn replace(&mut self, kind: Kind, objects: Vec<Object>) -> bool {
+        let mut absent: HashSet<Key> = self.all(kind).iter().map(Object::key).collect();
+        let mut changed = false;
+        for object in objects {
+            absent.remove(&object.key());
+            changed |= self.put(object);
+        }
+        absent.iter().fold(changed, |changed, key| self.remove(kind, key) | changed)
+    }
+
+    /// Reports each object that came, went or changed between this snapshot and `after`.
+    /// Parts that the two share are skipped unread.
+    pub fn differences(&self, after: &Self, mut found: impl FnMut(Option<Object>, Option<Object>)) {
+        self.node_differences(after, |old, new| {
+            let [old, new] = [old, new].map(|state| state.map(|state| &state.node));
+            if old != new {
+                found(old.cloned().map(Object::Node), new.cloned().map(Object::Node));
+            }
+        });
+        let wrap = |pod: Option<&Arc<Pod>>| pod.cloned().map(Object::Pod);
+        self.pods.differences(&after.pods, |old, new| found(wrap(old), wrap(new)));
+        self.objects.differences(&after.objects, &mut found);
+    }
+
+    /// Reports each node that came or went, or whose pods or own fields may have changed.
+    pub fn node_differences(&self, after: &Self, mut found: impl FnMut(Option<&NodeState>, Option<&NodeState>)) {
+        let order = |a: &Arc<NodeState>, b: &Arc<NodeState>| a.node.name().cmp(b.node.name());
+        let report =
+            |old: Option<&Arc<NodeState>>, new: Option<&Arc<NodeState>>| found(old.map(|s| &**s), new.map(|s| &**s));
+        differing_by(self.nodes.iter(), after.nodes.iter(), Arc::ptr_eq, order, report);
+    }
+
+    fn search(&self, name: &str) -> Result<usize, usize> {
+        self.nodes.binary_search_by(|state| state.node.name().as_str().cmp(name))
+    }
+
+    fn put_node(&mut self, node: Arc<Node>) {
+        let is_laid_out_alike =
+            |old: &Node| old.metadata.labels == node.metadata.labels && old.status.images == node.status.images;
+        if !self.node(node.name()).is_some_and(|state| is_laid_out_alike(&state.node)) {
+            self.layout = Arc::default();
+        }
+        match self.search(node.name()) {
+            Ok(at) => self.nodes[at] = Arc::new(NodeState::new(node, self.nodes[at].pods.clone())),
+            Err(at) => {
+                let pods = Arc::make_mut(&mut self.strays).remove(node.name()).unwrap_or_default();
+                self.nodes.insert(at, Arc::new(NodeState::new(node, pods)));
+            }
+        }
+    }
+
+    fn remove_node(&mut self, name: &Text) {
+        let Ok(at) = self.search(name) else { return };
+        self.layout = Arc::default();
+        let state = self.nodes.remove(at);
+        if !state.pods.is_empty() {
+            Arc::make_mut(&mut self.strays).insert(name.clone(), state.pods.clone());
+        }
+    }
+
+    fn host_of(&mut self, pod: &Pod) -> Option<&mut NodeState> {
+        let at = self.layout.indexed_position(&pod.node).or_else(|| self.search(&pod.node).ok())?;
+        Some(Arc::make_mut(&mut self.nodes[at]))
+    }
+
+    fn index(&mut self, pod: Arc<Pod>) {
+        if pod.is_waiting() {
+            Arc::make_mut(&mut self.waiting).insert(pod.key(), pod);
+        } else if pod.holds_place() {
+            match self.host_of(&pod) {
+                Some(state) => state.add(pod.clone()),
+                None => Arc::make_mut(&mut self.strays).entry(pod.node.clone()).or_default().push(pod.clone()),
+            }
+            let address = Arc::as_ptr(&pod.shape).addr();
+            let cohorts = Arc::make_mut(self.cohorts.entry(pod.namespace().clone()).or_default());
+            let cohort = cohorts.entry(address).or_insert_with(|| {
+                if pod.spec().affinity.pod_terms().next().is_some() {
+                    Arc::make_mut(&mut self.affine).insert(address, pod.namespace().clone());
+                }
+                Arc::new(Cohort { shape: pod.shape.clone(), pods: Vec::new() })
+            });
+            Arc::make_mut(cohort).pods.push(pod);
+        }
+    }
+
+    fn unindex(&mut self, pod: &Arc<Pod>) {
+        // Removes the pod, and tells whether it was the last.
+        let empties = |pods: &mut Vec<Arc<Pod>>| {
+            if let Some(at) = pods.iter().position(|other| Arc::ptr_eq(other, pod)) {
+                pods.swap_remove(at);
+            }
+            pods.is_empty()
+        };
+        if pod.is_waiting() {
+            Arc::make_mut(&mut self.waiting).remove(&pod.key());
+        } else if pod.holds_place() {
+            if let Some(state) = self.host_of(pod) {
+                state.remove(pod);
+            } else if Arc::make_mut(&mut self.strays).get_mut(&pod.node).is_some_and(empties) {
+                Arc::make_mut(&mut self.strays).remove(&pod.node);
+            }
+            let address = Arc::as_ptr(&pod.shape).addr();
+            let Some(cohorts) = self.cohorts.get_mut(pod.namespace()).map(Arc::make_mut) else { return };
+            if cohorts.get_mut(&address).is_some_and(|cohort| empties(&mut Arc::make_mut(cohort).pods)) {
+                cohorts.remove(&address);
+                if cohorts.is_empty() {
+                    self.cohorts.remove(pod.namespace());
+                }
+                if self.affine.contains_key(&address) {
+                    Arc::make_mut(&mut self.affine).remove(&address);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! What a manifest asks of a cluster, once its kinds are reduced to pod templates and counts.
+
+use serde::{Deserialize, Serialize};
+
+use super::controller::Portion;
+use super::selector::LabelSelector;
+use super::spec::Template;
+use super::storage::Claim;
+use super::{Object, Text};
+
+#[derive(Debug, Clone, Default)]
+pub struct Submission {
+    pub workloads: Vec<Workload>,
+    /// Classes, claims, limit ranges and the like, which exist before any workload is placed.
+    pub objects: Vec<Object>,
+    pub ignored: Vec<Ignored>,
+    pub warnings: Vec<Warning>,
+    pub unchecked: Vec<Unchecked>,
+}
+
+/// Some pods of one template. A custom resource with several templates gives one for each.
+/// Share links hold its JSON, so a field is never renamed.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Workload {
+    pub kind: Text,
+    pub namespace: Text,
+    pub name: Text,
+    /// Which of a custom resource's templates this is.
+    pub role: Text,
+    pub template: Template,
+    /// See [`super::controller::ControllerSpec::template_hash`].
+    pub template_hash: Text,
+    /// `None` leaves a running workload at its size, and starts a new one with one pod.
+    pub replicas: Option<usize>,
+    pub selector: LabelSelector,
+    pub claim_templates: Vec<Claim>,
+    pub first_ordinal: u32,
+    pub strategy: Strategy,
+    pub gang: Option<Gang>,
+    /// Why the API server would not even decode it.
+    pub refusal: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Strategy {
+    /// `RollingUpdate` when empty.
+    pub name: Text,
+    pub max_surge: Option<Portion>,
+    pub max_unavailable: Option<Portion>,
+    pub partition: usize,
+    /// Whether a StatefulSet creates its pods without waiting for the earlier ones.
+    pub parallel: bool,
+}
+
+/// Workloads with the same gang are placed together or not at all.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Gang {
+    pub name: String,
+    pub min_member: usize,
+}
+
+answer_types! {
+    /// An object of the manifest that makes no pods.
+    #[derive(Deserialize)]
+    pub struct Ignored {
+        /// Its kind.
+        pub kind: String,
+        /// Its name.
+        pub name: String,
+    }
+
+    /// Something in the question that is probably not what was meant.
+    pub struct Warning {
+        /// What was noticed.
+        pub message: String,
+    }
+
+    /// Something that could change the real outcome and that the simulation could not see.
+    #[derive(Deserialize)]
+    pub struct Unchecked {
+        /// A stable name for the kind of thing.
+        pub code: Text,
+        /// What went unchecked, and why.
+        pub message: String,
+    }
+}
+
+impl Workload {
+    /// `Deployment shop/web`, with the role if there is one.
+    pub fn title(&self) -> String {
+        let role = self.role.set().map(|role| format!(" ({role})")).unwrap_or_default();
+        format!("{} {}/{}{role}", self.kind, self.namespace, self.name)
+    }
+}

@@ -1,0 +1,113 @@
+//! Nodes grouped by any of their fields and labels.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use super::list::{List, Window};
+use super::resources::{Resources, Totals};
+use super::sort::{Sort, SortKey, SortValue};
+use crate::model::answer_types;
+use crate::model::attribute::Attribute;
+use crate::model::node_filter::NodeFilter;
+use crate::model::selector_syntax::escape_field;
+use crate::model::{NodeState, Snapshot, Text};
+
+pub const SORT_COLUMNS: [&str; 3] = ["name", "nodes", "notReady"];
+
+answer_types! {
+    /// The nodes that agree on some keys.
+    pub struct Group {
+        /// Each key with the group's value, which is null where the nodes lack it.
+        pub key: GroupKey,
+        /// How many nodes.
+        pub nodes: usize,
+        /// How many of them are not Ready.
+        pub not_ready: usize,
+        /// Each resource.
+        pub resources: Resources,
+    }
+
+    /// A key that the cluster's nodes can be grouped by.
+    pub struct NodeKey {
+        /// The key, as `by` takes it.
+        pub key: Attribute,
+        /// How many different values it has.
+        pub values: usize,
+    }
+}
+
+pub type Values<'a> = Vec<Option<&'a Text>>;
+
+/// Each group's totals, ordered by its values with the absent ones last.
+pub fn totals<'a>(nodes: impl Iterator<Item = &'a NodeState>, by: &[Attribute]) -> Vec<(Values<'a>, Totals)> {
+    let mut groups = HashMap::<Values<'a>, Totals>::default();
+    for state in nodes {
+        groups.entry(by.iter().map(|key| key.of(&state.node)).collect()).or_default().add(state);
+    }
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_by_cached_key(|(values, _)| values.iter().map(|value| (value.is_none(), *value)).collect::<Vec<_>>());
+    groups
+}
+
+pub fn describe(by: &[Attribute], values: &Values<'_>, totals: &Totals) -> Group {
+    let key = by.iter().zip(values).map(|(key, value)| (key.to_string(), value.cloned())).collect();
+    Group { key, nodes: totals.nodes, not_ready: totals.not_ready, resources: totals.resources() }
+}
+
+pub fn list(snapshot: &Snapshot, filter: &NodeFilter, by: &[Attribute], sort: &Sort, window: Window) -> List<Group> {
+    let groups = totals(filter.select(snapshot), by).into_iter().enumerate().collect();
+    let sorted = sort.apply(groups, window, |(at, (values, totals)): &(usize, (Values<'_>, Totals))| match &sort.by {
+        SortKey::Column("nodes") => Some(SortValue::Number(totals.nodes as f64)),
+        SortKey::Column("notReady") => Some(SortValue::Number(totals.not_ready as f64)),
+        SortKey::Column(_) => Some(SortValue::Number(*at as f64)),
+        SortKey::Attribute(key) => values[by.iter().position(|own| own == key)?].map(|value| SortValue::Text(value)),
+        SortKey::Figure(resource, read) => read(&totals.resource(resource)).map(SortValue::Number),
+    });
+    window.cut(sorted, |(_, (values, totals))| describe(by, &values, &totals))
+}
+
+/// The keys that some node has: fields and shorthands first, then labels.
+pub fn keys(snapshot: &Snapshot) -> Vec<NodeKey> {
+    let (mut named, mut labels) =
+        (Attribute::NAMED.map(|_| HashSet::default()), HashMap::<&Text, HashSet<&Text>>::default());
+    for node in snapshot.nodes().iter().map(|state| &state.node) {
+        Attribute::NAMED.iter().zip(&mut named).for_each(|(key, values)| values.extend(key.of(node)));
+        node.metadata.labels.iter().for_each(|(name, value)| drop(labels.entry(name).or_default().insert(value)));
+    }
+    let labels = labels.into_iter().map(|(name, values)| (Attribute::Label(name.clone()), values));
+    let all = Attribute::NAMED
+        .into_iter()
+        .zip(named)
+        .chain(labels)
+        .filter(|(key, values)| *key != Attribute::Name && !values.is_empty());
+    let mut keys: Vec<_> = all.map(|(key, values)| NodeKey { key, values: values.len() }).collect();
+    keys.sort_by(|a, b| a.key.cmp(&b.key));
+    keys
+}
+
+/// The key that best stands for "kind of node" in this cluster.
+pub fn natural_key(snapshot: &Snapshot) -> Attribute {
+    let is_known = |key: &Attribute| snapshot.nodes().iter().any(|state| key.of(&state.node).is_some());
+    [Attribute::Pool, Attribute::InstanceType, Attribute::Zone]
+        .into_iter()
+        .find(is_known)
+        .unwrap_or(Attribute::KubeletVersion)
+}
+
+pub type GroupKey = BTreeMap<String, Option<Text>>;
+
+/// A group's values, for people.
+pub fn title(key: &GroupKey) -> String {
+    key.values()
+        .map(|value| value.as_ref().map_or("(none)", |value| value.or("(empty)")))
+        .collect::<Vec<_>>()
+        .join(" / ")
+}
+
+/// The field selector that takes a group's nodes.
+pub fn selector(key: &GroupKey) -> String {
+    let part =
+        |(key, value): (&String, &Option<Text>)| format!("{key}={}", escape_field(value.as_deref().unwrap_or("")));
+    key.iter().map(part).collect::<Vec<_>>().join(",")
+}

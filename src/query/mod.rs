@@ -1,0 +1,19 @@
+//! The questions, each a pure function of a snapshot. Pages, REST, GraphQL and the command line
+//! all show these same results.
+
+pub mod changes;
+pub mod groups;
+pub mod headroom;
+pub mod holders;
+pub mod list;
+pub mod nodes;
+pub mod pending;
+pub mod pods;
+pub mod resilience;
+pub mod resources;
+pub mod series;
+pub mod sort;
+pub mod spare;
+pub mod timeline;
+pub mod trend;
+pub mod what_if;

@@ -1,0 +1,158 @@
+//! The cluster's summary, the node list and one node.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use super::list::{List, Window};
+use super::resources::{Resource, Resources, Totals};
+use super::sort::{Sort, SortKey, SortValue};
+use crate::model::answer_types;
+use crate::model::attribute::Attribute;
+use crate::model::node_filter::NodeFilter;
+use crate::model::{Amounts, Labels, NodeState, Snapshot, Text};
+
+pub const SORT_COLUMNS: [&str; 2] = ["name", "created"];
+
+answer_types! {
+    /// The totals of the cluster, or of the nodes that were selected.
+    pub struct Summary {
+        /// How many nodes.
+        pub nodes: usize,
+        /// How many of them are not Ready.
+        pub not_ready: usize,
+        /// How many are cordoned.
+        pub cordoned: usize,
+        /// How many report no capacity, and so add nothing to `allocatable`.
+        pub unknown_capacity: usize,
+        /// How many pods hold a place on those nodes.
+        pub pods: usize,
+        /// How many of those pods are terminating.
+        pub terminating: usize,
+        /// How many pods of the whole cluster wait for a node.
+        pub pending: usize,
+        /// How many pods are bound to a node that is not known, and so count nowhere.
+        pub strays: usize,
+        /// Each resource.
+        pub resources: Resources,
+    }
+
+    /// A node.
+    pub struct Node {
+        /// Its name.
+        pub name: Text,
+        /// Whether its Ready condition is true.
+        pub ready: bool,
+        /// Whether it is cordoned.
+        pub unschedulable: bool,
+        /// Its labels.
+        pub labels: Labels,
+        /// Its value for each node field and shorthand that it has, such as `kernelVersion` or `zone`.
+        pub attributes: BTreeMap<String, Text>,
+        /// Its taints, as `key=value:Effect`.
+        pub taints: Vec<String>,
+        /// The pressure conditions that are raised.
+        pub pressures: Vec<Text>,
+        /// Its conditions.
+        pub conditions: Vec<Condition>,
+        /// When it joined.
+        pub created: Option<Timestamp>,
+        /// Each resource.
+        pub resources: Resources,
+        /// What DaemonSet and mirror pods request, bar those that are terminating.
+        pub daemon_sets: Amounts,
+    }
+
+    /// A node's condition.
+    pub struct Condition {
+        /// Such as `Ready` or `MemoryPressure`.
+        pub r#type: Text,
+        /// `True`, `False` or `Unknown`.
+        pub status: Text,
+        /// The kubelet's reason.
+        pub reason: Text,
+        /// When the status last changed.
+        pub since: Option<Timestamp>,
+    }
+}
+
+pub fn summary(snapshot: &Snapshot, filter: &NodeFilter) -> Summary {
+    let totals = Totals::of(filter.select(snapshot));
+    Summary {
+        nodes: totals.nodes,
+        not_ready: totals.not_ready,
+        cordoned: totals.cordoned,
+        unknown_capacity: totals.unknown,
+        pods: totals.load.requested.pods as usize,
+        terminating: totals.load.releasing.pods as usize,
+        pending: snapshot.waiting().len(),
+        strays: snapshot.strays().count(),
+        resources: totals.resources(),
+    }
+}
+
+/// The name of every resource that the cluster offers or asks for.
+pub fn resource_names(snapshot: &Snapshot) -> Vec<Text> {
+    let scalars = snapshot
+        .nodes()
+        .iter()
+        .flat_map(|state| state.allocatable.scalars.names().chain(state.load.requested.scalars.names()));
+    let scalars: std::collections::BTreeSet<_> = scalars.collect();
+    crate::model::amounts::STANDARD.into_iter().map(Text::new).chain(scalars.into_iter().cloned()).collect()
+}
+
+pub fn list(snapshot: &Snapshot, filter: &NodeFilter, sort: &Sort, window: Window) -> List<Node> {
+    let sorted = sort.apply(filter.select(snapshot).collect(), window, |state: &&NodeState| match &sort.by {
+        SortKey::Column("created") => {
+            state.node.metadata.creation_timestamp.map(|time| SortValue::Number(time.as_second() as f64))
+        }
+        SortKey::Column(_) => Some(SortValue::Text(state.node.name())),
+        SortKey::Attribute(key) => key.of(&state.node).map(|value| SortValue::Text(value)),
+        SortKey::Figure(resource, read) => read(&Totals::of([*state]).resource(resource)).map(SortValue::Number),
+    });
+    window.cut(sorted, describe)
+}
+
+pub fn describe(state: &NodeState) -> Node {
+    let node = &state.node;
+    let condition = |each: &crate::model::node::Condition| Condition {
+        r#type: each.r#type.clone(),
+        status: each.status.clone(),
+        reason: each.reason.clone(),
+        since: each.last_transition_time,
+    };
+    let mut daemon_sets = Amounts::default();
+    for pod in state.pods.iter().filter(|pod| pod.shape.belongs_to_node() && !pod.is_terminating()) {
+        daemon_sets.add(&pod.footprint().requests);
+    }
+    Node {
+        name: node.name().clone(),
+        ready: node.is_ready(),
+        unschedulable: node.spec.unschedulable,
+        labels: node.metadata.labels.clone(),
+        attributes: Attribute::NAMED.iter().filter_map(|key| Some((key.to_string(), key.of(node)?.clone()))).collect(),
+        taints: node.spec.taints.iter().map(ToString::to_string).collect(),
+        pressures: node.pressures().cloned().collect(),
+        conditions: node.status.conditions.iter().map(condition).collect(),
+        created: node.metadata.creation_timestamp,
+        resources: Totals::of([state]).resources(),
+        daemon_sets,
+    }
+}
+
+impl Node {
+    /// A resource's capacity in five parts: reserved, DaemonSets, workloads, releasing and idle.
+    pub fn split(&self, name: &str, figures: &Resource) -> [Option<i64>; 5] {
+        let reserved = figures
+            .capacity
+            .zip(figures.allocatable)
+            .map(|(capacity, allocatable)| capacity.saturating_sub(allocatable));
+        let daemons = self.daemon_sets.get(name);
+        let workloads = figures.requested.saturating_sub(figures.releasing).saturating_sub(daemons);
+        [reserved, Some(daemons), Some(workloads), Some(figures.releasing), figures.idle]
+    }
+
+    pub fn attribute(&self, key: &Attribute) -> Option<&Text> {
+        if let Attribute::Label(name) = key { self.labels.find(name) } else { self.attributes.get(&key.to_string()) }
+    }
+}

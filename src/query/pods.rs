@@ -1,0 +1,161 @@
+//! Pods, and the arithmetic behind their effective requests.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::list::{List, Window};
+use crate::model::answer_types;
+use crate::model::pod::Phase;
+use crate::model::selector::LabelSelector;
+use crate::model::{Amounts, Labels, ResourceList, Snapshot, Text};
+
+answer_types! {
+    /// A pod.
+    pub struct Pod {
+        /// Its namespace.
+        pub namespace: Text,
+        /// Its name.
+        pub name: Text,
+        /// The node that it is bound to.
+        pub node: Option<Text>,
+        /// `Pending`, `Running`, `Succeeded`, `Failed` or `Unknown`.
+        pub phase: Phase,
+        /// Whether it is being deleted. It holds its place until it is gone.
+        pub terminating: bool,
+        /// Its effective requests.
+        pub requests: Amounts,
+        /// Its effective limits.
+        pub limits: Amounts,
+        /// The kind of its workload, or `Pod` if it has none.
+        pub workload_kind: Text,
+        /// The name of its workload.
+        pub workload_name: Text,
+        /// Its priority.
+        pub priority: i32,
+        /// `Guaranteed`, `Burstable` or `BestEffort`.
+        pub qos: &'static str,
+        /// Its labels.
+        pub labels: Labels,
+        /// When it was created.
+        pub created: Option<Timestamp>,
+        /// What its effective requests and limits are made of. Lists leave this out.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub arithmetic: Option<Vec<Term>>,
+    }
+
+    /// One line of a pod's arithmetic.
+    pub struct Term {
+        /// `container`, `sidecar`, `init`, `aggregate`, `pod` or `overhead`.
+        pub role: &'static str,
+        /// The container's name.
+        pub name: Text,
+        /// The requests that count.
+        pub requests: Amounts,
+        /// The limits.
+        pub limits: Amounts,
+        /// Whether a resize makes the requests differ from the spec.
+        pub resized: bool,
+    }
+}
+
+/// Which pods are wanted. An empty field takes all.
+#[derive(Debug, Clone, Default)]
+pub struct PodFilter {
+    pub namespace: Text,
+    pub node: Text,
+    /// `KIND/NAME`.
+    pub workload: Option<(Text, Text)>,
+    pub phase: Option<Phase>,
+    pub terminating: Option<bool>,
+    pub labels: LabelSelector,
+    /// Part of the name.
+    pub search: String,
+}
+
+impl PodFilter {
+    fn matches(&self, pod: &crate::model::Pod) -> bool {
+        self.namespace.set().is_none_or(|namespace| namespace == pod.namespace())
+            && self.node.set().is_none_or(|node| *node == pod.node)
+            && self.phase.is_none_or(|phase| phase == pod.phase)
+            && self.terminating.is_none_or(|terminating| terminating == pod.is_terminating())
+            && self.workload.as_ref().is_none_or(|(kind, name)| pod.workload() == (kind, name))
+            && (self.labels.is_empty() || pod.matches(&self.labels))
+            && (self.search.is_empty() || pod.name.contains(&self.search))
+    }
+}
+
+/// By namespace and name, or with `largest`, by that resource's request.
+pub fn list(snapshot: &Snapshot, filter: &PodFilter, largest: Option<&str>, window: Window) -> List<Pod> {
+    let size = |pod: &crate::model::Pod| largest.map_or(0, |resource| pod.footprint().requests.get(resource));
+    let mut pods: Vec<_> =
+        snapshot.pods().filter(|pod| filter.matches(pod)).map(|pod| (size(pod), pod.namespace(), pod)).collect();
+    window.sort(&mut pods, |a, b| b.0.cmp(&a.0).then_with(|| a.1.cmp(b.1)).then_with(|| a.2.name.cmp(&b.2.name)));
+    window.cut(pods, |(.., pod)| describe(pod))
+}
+
+/// The pods that hold a place on a node, those with the largest CPU request first.
+pub fn on_node(pods: &[Arc<crate::model::Pod>]) -> Vec<Pod> {
+    let mut rows: Vec<_> = pods.iter().map(|pod| describe(pod)).collect();
+    rows.sort_by(|a, b| (b.requests.cpu, &a.namespace, &a.name).cmp(&(a.requests.cpu, &b.namespace, &b.name)));
+    rows
+}
+
+pub fn describe(pod: &crate::model::Pod) -> Pod {
+    let (footprint, (kind, workload)) = (pod.footprint(), pod.workload());
+    let mut labels = pod.shape.labels.clone();
+    labels.fill_from(&pod.own().labels);
+    Pod {
+        namespace: pod.namespace().clone(),
+        name: pod.name.clone(),
+        node: pod.node.set().cloned(),
+        phase: pod.phase,
+        terminating: pod.is_terminating(),
+        requests: Amounts { pods: 0, ..footprint.requests.clone() },
+        limits: Amounts { pods: 0, ..footprint.limits.clone() },
+        workload_kind: kind.into(),
+        workload_name: workload.into(),
+        priority: pod.shape.priority(),
+        qos: pod.spec().qos_class(),
+        labels,
+        created: pod.created,
+        arithmetic: None,
+    }
+}
+
+pub fn detail(pod: &crate::model::Pod) -> Pod {
+    let (spec, resize) = (pod.spec(), pod.own().resize.as_ref());
+    let term = |role, name: &Text, requests: &ResourceList, limits: &ResourceList| Term {
+        role,
+        name: name.clone(),
+        requests: requests.into(),
+        limits: limits.into(),
+        resized: false,
+    };
+    let roles = spec.init_containers.iter().map(|each| (if each.is_sidecar() { "sidecar" } else { "init" }, each));
+    let containers = roles.chain(spec.containers.iter().map(|each| ("container", each))).map(|(role, each)| {
+        let requests = resize
+            .filter(|_| role != "init")
+            .map_or(Cow::Borrowed(&each.resources.requests), |resize| resize.requests_of(each));
+        Term {
+            resized: *requests != each.resources.requests,
+            ..term(role, &each.name, &requests, &each.resources.limits)
+        }
+    });
+    let (mut terms, unnamed): (Vec<_>, _) = (containers.collect(), Text::default());
+    terms.push(term(
+        "aggregate",
+        &unnamed,
+        &spec.container_requests(resize, &ResourceList::new()),
+        &spec.container_limits(),
+    ));
+    terms.extend(
+        spec.resources
+            .iter()
+            .filter(|own| !own.is_empty())
+            .map(|own| term("pod", &unnamed, &own.requests, &own.limits)),
+    );
+    terms.extend((!spec.overhead.is_empty()).then(|| term("overhead", &unnamed, &spec.overhead, &spec.overhead)));
+    Pod { arithmetic: Some(terms), ..describe(pod) }
+}

@@ -1,0 +1,113 @@
+//! One node's or pod's life, told from the states that history holds of it.
+
+use jiff::Timestamp;
+
+use super::changes::field_changes;
+use crate::model::amounts::PODS;
+use crate::model::answer_types;
+use crate::model::attribute::Attribute;
+use crate::model::units::{named, some_of};
+use crate::model::{Amounts, Node, Object, Pod};
+
+answer_types! {
+    /// What history holds of one node or pod.
+    pub struct Timeline {
+        /// Oldest first.
+        pub events: Vec<TimelineEvent>,
+        /// The last moment at which it was seen, if it is gone.
+        pub last_seen: Option<Timestamp>,
+    }
+
+    /// One change. One that happened during a gap is dated to the gap's end.
+    pub struct TimelineEvent {
+        /// When it was recorded.
+        pub at: Timestamp,
+        /// What changed.
+        pub message: String,
+    }
+}
+
+/// `record_began` tells what was there all along from what was created.
+pub fn tell(states: &[(Timestamp, Option<Object>)], record_began: Option<Timestamp>) -> Timeline {
+    let mut events = Vec::new();
+    for (index, (at, state)) in states.iter().enumerate() {
+        let previous = index.checked_sub(1).and_then(|index| states[index].1.as_ref());
+        let arrival = if Some(*at) == record_began { "Already there when the record began" } else { "Appeared" };
+        let messages = match (previous, state) {
+            (Some(Object::Node(old)), Some(Object::Node(new))) => of_node(old, new),
+            (Some(Object::Pod(old)), Some(Object::Pod(new))) => of_pod(old, new),
+            (_, Some(Object::Pod(pod))) => vec![format!(
+                "{arrival}: {:?} on {}, requesting {}",
+                pod.phase,
+                pod.node.or("no node"),
+                amounts(&pod.footprint().requests)
+            )],
+            (_, Some(Object::Node(node))) => {
+                vec![format!("{arrival}: {}", if node.is_ready() { "Ready" } else { "NotReady" })]
+            }
+            (_, Some(_)) => vec![arrival.into()],
+            (Some(_), None) => vec!["Gone".into()],
+            (None, None) => Vec::new(),
+        };
+        events.extend(messages.into_iter().map(|message| TimelineEvent { at: *at, message }));
+    }
+    let is_gone = states.last().is_some_and(|(_, state)| state.is_none());
+    Timeline { events, last_seen: states.iter().rfind(|(_, state)| is_gone && state.is_some()).map(|(at, _)| *at) }
+}
+
+/// `250m CPU and 64 MiB memory`.
+pub fn amounts(amounts: &Amounts) -> String {
+    let words =
+        some_of(amounts.non_zero().filter(|(name, _)| *name != PODS).map(|(name, amount)| named(name, amount)), 5);
+    if words.is_empty() { "nothing".into() } else { words }
+}
+
+fn of_node(old: &Node, new: &Node) -> Vec<String> {
+    let upgrades = field_changes(old, new, Attribute::NODE_INFO).map(|each| {
+        let [from, to] = [each.from, each.to].map(Option::unwrap_or_default);
+        format!("{} changed from {} to {}", each.key.title(), from.or("nothing"), to.or("nothing"))
+    });
+    let mut messages: Vec<_> = upgrades.collect();
+    for (was, is, on, off) in [
+        (old.is_ready(), new.is_ready(), "Became Ready", "Became NotReady"),
+        (old.spec.unschedulable, new.spec.unschedulable, "Cordoned", "Uncordoned"),
+    ] {
+        messages.extend((was != is).then(|| if is { on } else { off }.into()));
+    }
+    for (one, other, taint, pressure) in [(new, old, "Tainted", "began"), (old, new, "Lost the taint", "ended")] {
+        messages.extend(
+            one.spec
+                .taints
+                .iter()
+                .filter(|each| !other.spec.taints.contains(each))
+                .map(|each| format!("{taint} {each}")),
+        );
+        messages.extend(
+            one.pressures()
+                .filter(|each| !other.pressures().any(|its| its == *each))
+                .map(|each| format!("{each} {pressure}")),
+        );
+    }
+    if old.status.allocatable != new.status.allocatable {
+        messages.push(format!("Allocatable became {}", amounts(&(&new.status.allocatable).into())));
+    }
+    messages.extend((old.metadata.labels != new.metadata.labels).then(|| "Its labels changed".into()));
+    messages
+}
+
+fn of_pod(old: &Pod, new: &Pod) -> Vec<String> {
+    let (was, is, requests) = (old.own(), new.own(), &new.footprint().requests);
+    [
+        (old.uid != new.uid).then(|| "Replaced by a new pod of the same name".into()),
+        (was.waiting != is.waiting && !is.waiting.is_empty()).then(|| format!("The scheduler said: {}", is.waiting)),
+        (was.nominated != is.nominated && !is.nominated.is_empty()).then(|| format!("Nominated for {}", is.nominated)),
+        (old.node != new.node && !new.node.is_empty()).then(|| format!("Bound to {}", new.node)),
+        (old.phase != new.phase).then(|| format!("Became {:?}", new.phase)),
+        (old.footprint().requests != *requests).then(|| format!("Its requests became {}", amounts(requests))),
+        (!was.preempted && is.preempted).then(|| "Preempted by the scheduler".into()),
+        (!old.is_terminating() && new.is_terminating()).then(|| "Began terminating".into()),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}

@@ -1,0 +1,73 @@
+//! What the API server does to a pod before the scheduler sees it, in its order. Refusals are
+//! worded as it words them.
+
+pub mod claims;
+mod classes;
+mod limit_range;
+pub mod quota;
+mod validate_placement;
+mod validate_resources;
+
+use crate::model::node::{NOT_READY_TAINT, UNREACHABLE_TAINT};
+use crate::model::selector::{Operator, Requirement};
+use crate::model::spec::{Effect, PodSpec, Template, Toleration};
+use crate::model::{Pod, Snapshot};
+
+const DEFAULT_TOLERATION_SECONDS: i64 = 300;
+
+/// Every step but the quota, which each replica meets anew: see [`quota::check`].
+pub fn admit(snapshot: &Snapshot, mut template: Template) -> Result<Pod, String> {
+    let name = template.metadata.name.clone();
+    let forbidden = |cause: String| format!("pods {name:?} is forbidden: {cause}");
+    let ranges: Vec<_> = snapshot.objects().limit_ranges.within(&template.metadata.namespace).collect();
+    let spec = &mut template.spec;
+    spec.apply_defaults();
+    ranges.iter().for_each(|range| limit_range::fill(range, spec));
+    classes::apply_priority(snapshot, spec).map_err(forbidden)?;
+    tolerate_brief_outages(spec);
+    classes::apply_runtime(snapshot, spec).map_err(forbidden)?;
+    let mut errors = validate_resources::errors(spec);
+    errors.extend(validate_placement::errors(&template));
+    if !errors.is_empty() {
+        return Err(format!("Pod {name:?} is invalid: {}", listed(errors)));
+    }
+    if let Some(errors) =
+        ranges.iter().map(|range| limit_range::errors(range, &template.spec)).find(|errors| !errors.is_empty())
+    {
+        return Err(forbidden(listed(errors)));
+    }
+    merge_label_keys(&mut template);
+    Ok(Pod::new(template))
+}
+
+/// One error as it is, several in brackets.
+fn listed(mut errors: Vec<String>) -> String {
+    errors.dedup();
+    errors.truncate(20);
+    if let [only] = &errors[..] { only.clone() } else { format!("[{}]", errors.join(", ")) }
+}
+
+fn tolerate_brief_outages(spec: &mut PodSpec) {
+    for key in [NOT_READY_TAINT, UNREACHABLE_TAINT] {
+        let covers = |each: &Toleration| {
+            (each.key.is_empty() || each.key == key) && matches!(each.effect, Effect::NoExecute | Effect::Any)
+        };
+        if !spec.tolerations.iter().any(covers) {
+            let toleration_seconds = Some(DEFAULT_TOLERATION_SECONDS);
+            spec.tolerations.push(Toleration { toleration_seconds, ..Toleration::exists(key, Effect::NoExecute) });
+        }
+    }
+}
+
+/// Spread constraints are left alone: the scheduler merges their keys itself, on every version.
+fn merge_label_keys(Template { metadata, spec }: &mut Template) {
+    for term in spec.affinity.pod_terms_mut() {
+        let Some(selector) = &mut term.label_selector else { continue };
+        for (keys, operator) in [(&term.match_label_keys, Operator::In), (&term.mismatch_label_keys, Operator::NotIn)] {
+            let own = keys.iter().filter_map(|key| {
+                Some(Requirement::new(key.clone(), operator, vec![metadata.labels.find(key)?.clone()]))
+            });
+            selector.match_expressions.extend(own);
+        }
+    }
+}

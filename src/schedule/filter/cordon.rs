@@ -1,0 +1,23 @@
+//! NodeUnschedulable: a cordoned node takes only pods that tolerate the cordon.
+
+use super::{Filter, Outcome, Prepared, applies};
+use crate::model::node::{Taint, UNSCHEDULABLE_TAINT};
+use crate::model::spec::Effect;
+use crate::model::{NodeState, Pod};
+use crate::schedule::refusal::Refusal;
+use crate::schedule::world::World;
+
+struct Cordon;
+
+pub(super) fn prepare(_: &World<'_>, pod: &Pod) -> Prepared {
+    let exempt = !pod.node.is_empty() || pod.spec().tolerates(&Taint::new(UNSCHEDULABLE_TAINT, "", Effect::NoSchedule));
+    if exempt { Ok(None) } else { applies(Cordon) }
+}
+
+impl Filter for Cordon {
+    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome) {
+        if state.node.spec.unschedulable {
+            outcome.refuse(|| Refusal::Cordoned);
+        }
+    }
+}

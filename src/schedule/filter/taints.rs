@@ -1,0 +1,31 @@
+//! TaintToleration: every NoSchedule and NoExecute taint must be tolerated.
+
+use std::sync::Arc;
+
+use super::{Filter, Outcome, Prepared, applies};
+use crate::model::node::Taint;
+use crate::model::spec::Effect;
+use crate::model::{NodeState, Pod, Shape};
+use crate::schedule::refusal::Refusal;
+use crate::schedule::world::World;
+
+struct Taints {
+    shape: Arc<Shape>,
+    /// A kubelet, which alone judges a pod that names its node, minds only NoExecute.
+    scheduled: bool,
+}
+
+pub(super) fn prepare(_: &World<'_>, pod: &Pod) -> Prepared {
+    applies(Taints { shape: pod.shape.clone(), scheduled: pod.node.is_empty() })
+}
+
+impl Filter for Taints {
+    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome) {
+        let counts = |taint: &Taint| if self.scheduled { taint.repels() } else { taint.effect == Effect::NoExecute };
+        if let Some(taint) =
+            state.node.spec.taints.iter().find(|taint| counts(taint) && !self.shape.spec.tolerates(taint))
+        {
+            outcome.refuse(|| Refusal::Taint(taint.clone()));
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The soft rules. They rank the nodes that passed every filter, and never exclude one.
+
+mod balance;
+mod fit;
+mod images;
+mod node_affinity;
+mod pod_affinity;
+mod spread;
+mod taints;
+
+use std::sync::Arc;
+
+use super::answer::Preference;
+use super::world::World;
+use crate::model::{NodeState, Pod};
+
+const BEST: i64 = 100;
+
+/// `None` where the scheduler skips the plugin.
+type Prepared = Option<Box<dyn Scorer>>;
+
+const TABLE: [(&str, fn(&World<'_>, &Pod) -> Prepared); 7] = [
+    ("TaintToleration", taints::prepare),
+    ("NodeAffinity", node_affinity::prepare),
+    ("NodeResourcesFit", fit::prepare),
+    ("PodTopologySpread", spread::prepare),
+    ("InterPodAffinity", pod_affinity::prepare),
+    ("NodeResourcesBalancedAllocation", balance::prepare),
+    ("ImageLocality", images::prepare),
+];
+
+trait Scorer {
+    /// Appends a score from 0 to 100 for each feasible node.
+    fn score(&mut self, nodes: &[Arc<NodeState>], feasible: &[u32], scores: &mut Vec<i64>);
+
+    /// Notes that a pod of the same shape was placed.
+    fn placed(&mut self, pod: &Pod, at: usize);
+
+    /// What the pod wishes for, and whether the node grants it.
+    fn preferences(&self, _at: usize, _node: &NodeState) -> Vec<(String, bool)> {
+        Vec::new()
+    }
+}
+
+/// A score that depends on one node alone.
+trait NodeScore {
+    /// Never negative.
+    fn raw(&self, at: usize, node: &NodeState) -> i64;
+
+    fn normalise(_scores: &mut [i64]) {}
+
+    fn preferences(&self, _node: &NodeState) -> Vec<(String, bool)> {
+        Vec::new()
+    }
+}
+
+/// Computes a [`NodeScore`] again only for the node that a placement changed.
+struct Remembered<S> {
+    rule: S,
+    /// -1 where it is not known.
+    raw: Vec<i64>,
+}
+
+fn per_node(world: &World<'_>, rule: impl NodeScore + 'static) -> Prepared {
+    Some(Box::new(Remembered { rule, raw: vec![-1; world.node_count()] }))
+}
+
+impl<S: NodeScore> Scorer for Remembered<S> {
+    fn score(&mut self, nodes: &[Arc<NodeState>], feasible: &[u32], scores: &mut Vec<i64>) {
+        scores.extend(feasible.iter().map(|at| {
+            let (at, raw) = (*at as usize, &mut self.raw[*at as usize]);
+            if *raw < 0 {
+                *raw = self.rule.raw(at, &nodes[at]);
+            }
+            *raw
+        }));
+        S::normalise(scores);
+    }
+
+    fn placed(&mut self, _: &Pod, at: usize) {
+        self.raw[at] = -1;
+    }
+
+    fn preferences(&self, _: usize, node: &NodeState) -> Vec<(String, bool)> {
+        self.rule.preferences(node)
+    }
+}
+
+/// Replaces each score, working out a run of equal ones once: most nodes share a few values.
+fn rescale(scores: &mut [i64], scale: impl Fn(i64) -> i64) {
+    let Some(first) = scores.first() else { return };
+    let mut last = (*first, scale(*first));
+    for score in scores {
+        if *score != last.0 {
+            last = (*score, scale(*score));
+        }
+        *score = last.1;
+    }
+}
+
+/// Scales the scores so that the highest is 100.
+fn relative_to_best(scores: &mut [i64]) {
+    if let Some(most) = scores.iter().copied().max().filter(|most| *most > 0) {
+        rescale(scores, |raw| BEST * raw / most);
+    }
+}
+
+/// `part × 100 ÷ whole`, without overflow.
+fn percent_of(part: i64, whole: i64) -> i64 {
+    match part.checked_mul(BEST) {
+        Some(product) => product / whole,
+        None => (i128::from(part) * i128::from(BEST) / i128::from(whole)) as i64,
+    }
+}
+
+struct Plugin {
+    name: &'static str,
+    weight: i64,
+    scorer: Box<dyn Scorer>,
+    /// For the nodes of the last ranking, before weighting.
+    scores: Vec<i64>,
+}
+
+/// Every scoring plugin, prepared for one pod.
+pub struct Scorers(Vec<Plugin>);
+
+impl Scorers {
+    pub fn prepare(world: &World<'_>, pod: &Pod) -> Self {
+        let plugins = TABLE.into_iter().filter_map(|(name, prepare)| {
+            let weight = Some(world.profile.weight(name)).filter(|weight| *weight > 0)?;
+            Some(Plugin { name, weight, scorer: prepare(world, pod)?, scores: Vec::new() })
+        });
+        Self(plugins.collect())
+    }
+
+    /// The total of each feasible node.
+    pub fn rank(&mut self, nodes: &[Arc<NodeState>], feasible: &[u32]) -> Vec<i64> {
+        let mut totals = vec![0; feasible.len()];
+        for plugin in &mut self.0 {
+            plugin.scores.clear();
+            plugin.scorer.score(nodes, feasible, &mut plugin.scores);
+            totals.iter_mut().zip(&plugin.scores).for_each(|(total, score)| *total += plugin.weight * score);
+        }
+        totals
+    }
+
+    /// The weighted scores of the node that had this position in the last ranking.
+    pub fn breakdown(&self, position: usize) -> impl Iterator<Item = (&'static str, i64)> {
+        self.0.iter().map(move |plugin| (plugin.name, plugin.weight * plugin.scores[position]))
+    }
+
+    pub fn preferences(&self, at: usize, node: &NodeState) -> Vec<Preference> {
+        let of = |plugin: &Plugin| {
+            let rule = plugin.name;
+            plugin.scorer.preferences(at, node).into_iter().map(move |(wish, met)| Preference { rule, wish, met })
+        };
+        self.0.iter().flat_map(of).collect()
+    }
+
+    pub fn placed(&mut self, pod: &Pod, at: usize) {
+        self.0.iter_mut().for_each(|plugin| plugin.scorer.placed(pod, at));
+    }
+}

@@ -1,0 +1,41 @@
+//! TaintToleration: the fewer untolerated PreferNoSchedule taints, the better.
+
+use std::sync::Arc;
+
+use super::{BEST, NodeScore, Prepared, per_node, relative_to_best};
+use crate::model::node::Taint;
+use crate::model::spec::Effect;
+use crate::model::{NodeState, Pod, Shape};
+use crate::schedule::world::World;
+
+struct SoftTaints(Arc<Shape>);
+
+pub(super) fn prepare(world: &World<'_>, pod: &Pod) -> Prepared {
+    per_node(world, SoftTaints(pod.shape.clone()))
+}
+
+impl SoftTaints {
+    fn untolerated<'a>(&self, state: &'a NodeState) -> impl Iterator<Item = &'a Taint> {
+        state
+            .node
+            .spec
+            .taints
+            .iter()
+            .filter(|taint| taint.effect == Effect::PreferNoSchedule && !self.0.spec.tolerates(taint))
+    }
+}
+
+impl NodeScore for SoftTaints {
+    fn raw(&self, _: usize, state: &NodeState) -> i64 {
+        self.untolerated(state).count() as i64
+    }
+
+    fn normalise(scores: &mut [i64]) {
+        relative_to_best(scores);
+        scores.iter_mut().for_each(|score| *score = BEST - *score);
+    }
+
+    fn preferences(&self, state: &NodeState) -> Vec<(String, bool)> {
+        self.untolerated(state).map(|taint| (format!("no taint {taint}"), false)).collect()
+    }
+}

@@ -1,0 +1,151 @@
+//! What could change the real outcome and that a simulation cannot see.
+
+use super::config::{DEFAULT_SCHEDULER, SchedulerConfig};
+use crate::model::submission::Unchecked;
+use crate::model::units::some_of;
+use crate::model::{Kind, Pod, Snapshot, Text};
+
+pub struct Notes<'a> {
+    snapshot: &'a Snapshot,
+    config: &'a SchedulerConfig,
+    pub list: Vec<Unchecked>,
+}
+
+fn consequence(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Node => "no node could be tried",
+        Kind::Pod => "the nodes were taken to be emptier than they are",
+        Kind::LimitRange => "default requests and bounds were not applied",
+        Kind::ResourceQuota => "quotas were not checked",
+        Kind::PriorityClass => "a priority was taken from running pods of the same class, or else as 0",
+        Kind::RuntimeClass => "the class's overhead was taken from running pods, and its node selector not applied",
+        Kind::Namespace => "namespace selectors saw only namespace names",
+        Kind::PodDisruptionBudget => "disruption budgets were not checked",
+        Kind::PersistentVolumeClaim | Kind::PersistentVolume | Kind::StorageClass => {
+            "where the pod's volumes can be reached was not fully checked"
+        }
+        Kind::CSINode | Kind::VolumeAttachment => "attach limits were not fully checked",
+        Kind::CSIDriver | Kind::CSIStorageCapacity => "free storage was not checked",
+        Kind::Service => "the scores leave out spreading among a Service's pods",
+        Kind::DaemonSet => "running pods stood in for their DaemonSets' templates",
+        Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet | Kind::ReplicationController => {
+            "the running template is unknown and was taken to have changed"
+        }
+    }
+}
+
+impl<'a> Notes<'a> {
+    pub fn new(snapshot: &'a Snapshot, config: &'a SchedulerConfig, list: Vec<Unchecked>) -> Self {
+        Self { snapshot, config, list }
+    }
+
+    pub fn note(&mut self, code: &'static str, message: String) {
+        let note = Unchecked { code: code.into(), message };
+        if !self.list.contains(&note) {
+            self.list.push(note);
+        }
+    }
+
+    /// Notes each of these kinds that the snapshot lacks.
+    pub fn needs(&mut self, kinds: &[Kind]) {
+        for missing in kinds.iter().filter_map(|kind| self.snapshot.origin.coverage.lacks(*kind)) {
+            let (kind, reason) = (missing.kind, &missing.reason);
+            self.note(
+                "missing-kind",
+                format!("{} objects ({}) are missing, so {}: {reason}.", kind.name(), kind.plural(), consequence(kind)),
+            );
+        }
+    }
+
+    /// For a pod that is yet to be created.
+    pub fn admission(&mut self, pod: &Pod) {
+        self.needs(&[Kind::LimitRange, Kind::ResourceQuota, Kind::PriorityClass]);
+        if !pod.spec().runtime_class_name.is_empty() {
+            self.needs(&[Kind::RuntimeClass]);
+        }
+        self.note(
+            "webhooks",
+            "Admission webhooks and policies may change or refuse a pod, for example by adding a sidecar.".into(),
+        );
+    }
+
+    pub fn placement(&mut self, subject: &str, pod: &Pod) {
+        let spec = pod.spec();
+        self.needs(&[Kind::Node, Kind::Pod]);
+        if pod.claims().next().is_some() {
+            self.needs(&[
+                Kind::PersistentVolumeClaim,
+                Kind::PersistentVolume,
+                Kind::StorageClass,
+                Kind::CSINode,
+                Kind::VolumeAttachment,
+                Kind::CSIDriver,
+            ]);
+        }
+        let objects = self.snapshot.objects();
+        if pod.claims().next().is_some() && objects.csi_drivers.iter().any(|driver| driver.spec.storage_capacity) {
+            self.needs(&[Kind::CSIStorageCapacity]);
+        }
+        if spec
+            .affinity
+            .pod_terms()
+            .any(|term| term.namespace_selector.as_ref().is_some_and(|selector| !selector.is_empty()))
+        {
+            self.needs(&[Kind::Namespace]);
+        }
+        if !spec.resource_claims.is_empty() {
+            let claims = some_of(spec.resource_claims.iter().map(|claim| &claim.name), 3);
+            self.note(
+                "device-claims",
+                format!(
+                    "{subject} has device claims ({claims}). Whether a node has such devices free was not checked."
+                ),
+            );
+        }
+        let (scheduler, profile) =
+            (spec.scheduler_name.or(DEFAULT_SCHEDULER), self.config.profile(&spec.scheduler_name));
+        if profile.name != scheduler {
+            self.note("other-scheduler", format!("{subject} names the scheduler {scheduler}. It was placed by kube-scheduler's rules, and that one's may differ."));
+        }
+        if !profile.unsupported.is_empty() {
+            self.note(
+                "scheduler-config",
+                format!(
+                    "The scheduler's configuration has {}, which is not simulated.",
+                    some_of(&profile.unsupported, 5)
+                ),
+            );
+        }
+        if !pod.node.is_empty() {
+            self.note(
+                "node-name",
+                format!(
+                    "{subject} names its node, so it bypasses the scheduler. Only what the kubelet checks was checked."
+                ),
+            );
+        }
+    }
+
+    pub fn new_claims(&mut self, namespace: &Text, blind: &[Text]) {
+        if !blind.is_empty() {
+            let claims = some_of(blind, 3);
+            self.note("immediate-volume", format!("The volume for {claims} is made before its pod is scheduled, so the zone that it lands in may rule out nodes."));
+        }
+        let quotas = self.snapshot.objects().quotas.within(namespace);
+        for quota in quotas.filter(|quota| {
+            quota
+                .status
+                .hard
+                .names()
+                .any(|name| name.ends_with("requests.storage") || name.ends_with("persistentvolumeclaims"))
+        }) {
+            self.note(
+                "storage-quota",
+                format!(
+                    "The quota {} also limits claims. New claims were not counted against it.",
+                    quota.metadata.key()
+                ),
+            );
+        }
+    }
+}

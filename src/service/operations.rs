@@ -1,0 +1,121 @@
+//! The table of operations. REST routes, GraphQL fields and the OpenAPI document are made from it.
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::params::*;
+use super::reading::SnapshotInfo;
+use super::{Params, Problem, Reading, Work};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verb {
+    /// Also answers to POST, with its parameters as a JSON object, if it takes a manifest.
+    Read,
+    Start,
+    Cancel,
+}
+
+pub struct Operation {
+    /// The GraphQL field.
+    pub name: &'static str,
+    /// Under `/api/v1`. A parameter in braces is required.
+    pub path: &'static str,
+    pub verb: Verb,
+    pub weight: Work,
+    pub description: &'static str,
+    own_params: &'static [&'static [Param]],
+    pub schema: fn(&mut SchemaGenerator) -> Schema,
+    pub run: fn(&Reading, &Params) -> Result<Box<dyn Reply>, Problem>,
+}
+
+/// An answer together with what it was read from.
+#[derive(Serialize)]
+pub struct Envelope<T> {
+    #[serde(flatten)]
+    answer: T,
+    snapshot: SnapshotInfo,
+}
+
+pub trait Reply: Send {
+    fn json(&self) -> serde_json::Result<Vec<u8>>;
+    fn value(&self) -> serde_json::Result<Value>;
+}
+
+impl<T: Serialize + Send> Reply for Envelope<T> {
+    fn json(&self) -> serde_json::Result<Vec<u8>> {
+        serde_json::to_vec(self)
+    }
+
+    fn value(&self) -> serde_json::Result<Value> {
+        serde_json::to_value(self)
+    }
+}
+
+impl Reading {
+    pub fn reply<T: Serialize + Send + 'static>(&self, answer: T) -> Box<dyn Reply> {
+        Box::new(Envelope { answer, snapshot: self.info() })
+    }
+}
+
+impl Operation {
+    pub fn params(&self) -> Vec<Param> {
+        [self.own_params, &[&[AT, CLUSTER]]].concat().concat()
+    }
+
+    pub fn requires(&self, param: &Param) -> bool {
+        self.path.contains(&format!("{{{}}}", param.name))
+    }
+
+    pub fn takes_manifest(&self) -> bool {
+        self.params().iter().any(|param| param.name == MANIFEST.name)
+    }
+}
+
+fn schema_of<T: JsonSchema>(_: fn(&Reading, &Params) -> Result<T, Problem>, generator: &mut SchemaGenerator) -> Schema {
+    generator.subschema_for::<T>()
+}
+
+const NODES: &[Param] = &[LABEL_SELECTOR, FIELD_SELECTOR, SEARCH];
+const PAGED: &[Param] = &[LIMIT, CURSOR];
+const APPLIED: &[Param] = &[MANIFEST, NAMESPACE];
+
+macro_rules! operations {
+    ($($verb:ident $weight:ident $name:literal $path:literal $method:ident [$($params:expr),*] $description:literal;)*) => {
+        pub static OPERATIONS: &[Operation] = &[$(Operation {
+            name: $name,
+            path: $path,
+            verb: Verb::$verb,
+            weight: Work::$weight,
+            description: $description,
+            own_params: &[$($params),*],
+            schema: |generator| schema_of(Reading::$method, generator),
+            run: |reading, params| Ok(reading.reply(reading.$method(params)?)),
+        },)*];
+    };
+}
+
+operations! {
+    Read Light "clusters" "/clusters" clusters [PAGED] "The clusters that are served.";
+    Read Light "summary" "/summary" summary [NODES] "How full the cluster is, or the selected nodes.";
+    Read Light "nodes" "/nodes" nodes [NODES, &[SORT], PAGED] "The nodes.";
+    Read Light "node" "/nodes/{name}" node [&[NAME]] "One node.";
+    Read Light "groups" "/groups" groups [&[BY], NODES, &[SORT], PAGED] "The nodes, grouped by any of their fields and labels.";
+    Read Light "keys" "/keys" keys [PAGED] "The keys that this cluster's nodes can be grouped by.";
+    Read Light "pods" "/pods" pods [&[NAMESPACE, NODE, WORKLOAD, PHASE, TERMINATING, POD_SELECTOR, POD_SEARCH, LARGEST], PAGED] "The pods, finished ones included.";
+    Read Light "pod" "/pods/{namespace}/{name}" pod [&[NAMESPACE, NAME]] "One pod, with the arithmetic behind its effective requests.";
+    Read Light "namespaces" "/namespaces" namespaces [&[NAMESPACE], NODES, &[SORT], PAGED] "What each namespace holds, with its quotas.";
+    Read Light "workloads" "/workloads" workloads [&[NAMESPACE], NODES, &[SORT], PAGED] "What each workload holds.";
+    Read Heavy "pending" "/pending" pending [APPLIED, PAGED] "Why pods wait, grouped by owner and cause.";
+    Read Heavy "headroom" "/headroom" headroom [NODES, APPLIED] "The largest pod that fits, the stranded capacity and the room for named shapes.";
+    Read Heavy "spareNodes" "/spare-nodes" spare_nodes [NODES, APPLIED] "Nodes that can be deleted together with everything placed again.";
+    Start Heavy "startResilience" "/resilience" start_resilience [APPLIED] "Starts trying the loss of each zone, each pool and each node.";
+    Read Light "resilience" "/resilience/{id}" resilience [&[ID]] "A resilience report, as far as it has got. The id `latest` is the newest.";
+    Cancel Light "cancelResilience" "/resilience/{id}" cancel_resilience [&[ID]] "Stops a resilience report, and keeps what it has found.";
+    Read Light "record" "/record" record [] "The stretches of time that history covers.";
+    Read Heavy "series" "/series" series [&[RESOURCE, FROM, TO, STEP, NODE, NAMESPACE, SHAPE], NODES] "Amounts over time, of the cluster or of one subject.";
+    Read Heavy "changes" "/changes" changes [&[FROM, TO, RESOURCE, LIMIT], NODES] "Two moments compared.";
+    Read Heavy "forecast" "/forecast" forecast [&[BY, RESOURCE]] "When the cluster and each group will be full.";
+    Read Heavy "nodeTimeline" "/nodes/{name}/timeline" node_timeline [&[NAME]] "What happened to a node, which may be gone.";
+    Read Heavy "podTimeline" "/pods/{namespace}/{name}/timeline" pod_timeline [&[NAMESPACE, NAME]] "What happened to a pod, which may be gone.";
+}

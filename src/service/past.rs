@@ -1,0 +1,233 @@
+//! The questions that read history: series, comparisons, trends and timelines.
+
+use std::time::Instant;
+
+use jiff::Timestamp;
+
+use super::moment::{parse_duration, parse_moment};
+use super::params::{self, DEFAULT_LIMIT, MAX_LIMIT};
+use super::{Params, Problem, Reading};
+use crate::history::{COARSE, FINE, FINE_KEPT, HistoryError, Span, timestamp};
+use crate::model::amounts::{CPU, STORAGE};
+use crate::model::answer_types;
+use crate::model::attribute::Attribute;
+use crate::model::node::HOSTNAME_LABEL;
+use crate::model::series::{Bucket, Subject};
+use crate::model::{Key, Kind, Text};
+use crate::query::changes::{self, Changes};
+use crate::query::groups;
+use crate::query::resources::Totals;
+use crate::query::series::{self, Scope, Series};
+use crate::query::timeline::{self, Timeline};
+use crate::query::trend::{self, DAY, Forecast};
+
+const SECOND: i64 = 1000;
+const STEPS: [i64; 13] = [
+    SECOND,
+    5 * SECOND,
+    15 * SECOND,
+    60 * SECOND,
+    FINE,
+    3 * FINE,
+    6 * FINE,
+    COARSE,
+    2 * COARSE,
+    6 * COARSE,
+    12 * COARSE,
+    DAY,
+    7 * DAY,
+];
+const USUAL_POINTS: i64 = 360;
+const MAX_POINTS: i64 = 5000;
+const MAX_FORECAST_GROUPS: usize = 50;
+
+answer_types! {
+    /// What history covers.
+    pub struct Record {
+        /// The stretches on record, oldest first. Whatever lies between two is a gap.
+        pub spans: Vec<Stretch>,
+    }
+
+    /// A stretch of time, both ends included.
+    pub struct Stretch {
+        /// Its first moment.
+        pub from: Timestamp,
+        /// Its last.
+        pub to: Timestamp,
+    }
+}
+
+impl Reading {
+    fn spans(&self) -> Result<Vec<Span>, Problem> {
+        let history = self.cluster.history()?;
+        Ok(self.cluster.runtime.block_on(async { history.reader().await?.spans().await })?)
+    }
+
+    fn give_up_at(&self) -> Instant {
+        Instant::now() + self.cluster.settings.time_budget
+    }
+
+    fn buckets(&self, subject: &Subject, range: (i64, i64, i64)) -> Result<Vec<Bucket>, Problem> {
+        Ok(self.cluster.runtime.block_on(self.cluster.history()?.series(subject, range, self.give_up_at()))?)
+    }
+
+    pub fn record(&self, _: &Params) -> Result<Record, Problem> {
+        Ok(Record {
+            spans: self
+                .spans()?
+                .into_iter()
+                .map(|span| Stretch { from: timestamp(span.first), to: timestamp(span.last) })
+                .collect(),
+        })
+    }
+
+    /// `from` as given, and `to`. A time ago counts back from the moment that is being looked at.
+    fn ends(&self, params: &Params) -> Result<(Option<Timestamp>, Timestamp), Problem> {
+        let to = params.get(params::TO.name).map_or(Ok(self.now()), |text| parse_moment(text, self.now()))?;
+        match params.get(params::FROM.name).map(|text| parse_moment(text, to)).transpose()? {
+            Some(from) if from >= to => Err(Problem::bad(format!("from ({from}) must be before to ({to})"))),
+            from => Ok((from, to)),
+        }
+    }
+
+    /// A label that only repeats a node's name has no rollups of its own: that node's serve.
+    fn group_subject(&self, key: Attribute, value: Text) -> Subject {
+        let mut nodes = self.snapshot.nodes().iter().map(|state| &state.node);
+        match nodes.find(|node| key.of(node) == Some(&value)) {
+            Some(node) if !Attribute::all_of(node).any(|(own, _)| own == key) => Subject::Node(node.name().clone()),
+            None if key == Attribute::Name || key == Attribute::Label(HOSTNAME_LABEL.into()) => Subject::Node(value),
+            _ => Subject::Group(key, value),
+        }
+    }
+
+    fn subject(&self, params: &Params) -> Result<(Subject, Scope), Problem> {
+        let filter = params.filter()?;
+        let named = [
+            (params::NODE, Subject::Node as fn(_) -> _, Scope::Nodes),
+            (params::NAMESPACE, Subject::Namespace, Scope::Namespace),
+            (params::SHAPE, Subject::Shape, Scope::Shape),
+        ];
+        let named = named
+            .into_iter()
+            .filter_map(|(param, subject, scope)| Some((subject(params.name(param.name).set()?.clone()), scope)));
+        let selected = filter
+            .single_group()
+            .map_or_else(|| Subject::Selection(filter.clone()), |(key, value)| self.group_subject(key, value));
+        let mut subjects = named.chain((!filter.is_empty()).then_some((selected, Scope::Nodes)));
+        match (subjects.next(), subjects.next()) {
+            (subject, None) => Ok(subject.unwrap_or((Subject::Cluster, Scope::Cluster))),
+            _ => Err(Problem::bad("a series is of one subject: a node, a namespace, a shape or a selection of nodes")),
+        }
+    }
+
+    pub fn series(&self, params: &Params) -> Result<Series, Problem> {
+        let ((subject, scope), (from, to), spans) = (self.subject(params)?, self.ends(params)?, self.spans()?);
+        let resource = self.resource(params, params::RESOURCE.name)?.unwrap_or_else(|| CPU.into());
+        let to = to.as_millisecond();
+        let from = from.map_or_else(
+            || (to - DAY).max(spans.first().map_or(to, |span| span.first)).min(to - 1),
+            Timestamp::as_millisecond,
+        );
+        let step = match params.get(params::STEP.name) {
+            Some(text) => (parse_duration(text)?.as_secs().min(i32::MAX.into()) * SECOND).max(SECOND),
+            None => {
+                // Where the fine rollups do not serve, only a short stretch is worth replaying.
+                let has_fine =
+                    !matches!(subject, Subject::Node(_)) && from >= Timestamp::now().as_millisecond() - FINE_KEPT;
+                let least = if !has_fine && to - from > 6 * COARSE { COARSE } else { (to - from) / USUAL_POINTS };
+                STEPS.into_iter().find(|step| *step >= least.max((to - from) / USUAL_POINTS)).unwrap_or(28 * DAY)
+            }
+        };
+        let range = (from - from.rem_euclid(step), to + (-to).rem_euclid(step), step);
+        if (range.1 - range.0) / step > MAX_POINTS {
+            return Err(Problem::bad(format!(
+                "that is more than {MAX_POINTS} points: choose a longer step or a shorter time"
+            )));
+        }
+        let buckets = self.buckets(&subject, range)?;
+        if matches!(subject, Subject::Node(_) | Subject::Shape(_))
+            && !buckets.is_empty()
+            && buckets.iter().all(|bucket| bucket.totals.is_empty())
+        {
+            return Err(Problem::not_found(format!("the record holds no {subject} in that time")));
+        }
+        let spans: Vec<_> = spans.iter().map(|span| (span.first, span.last)).collect();
+        Ok(series::series(&buckets, &spans, scope, &resource, range))
+    }
+
+    pub fn changes(&self, params: &Params) -> Result<Changes, Problem> {
+        let ((from, to), filter) = (self.ends(params)?, params.filter()?);
+        let from = match from {
+            Some(from) => from,
+            None => {
+                let day_before = to.as_millisecond() - DAY;
+                let span = self.spans()?.into_iter().find(|span| span.last >= day_before).ok_or(HistoryError::Empty)?;
+                timestamp(span.first.max(day_before)).min(to)
+            }
+        };
+        let after = if params.get(params::TO.name).is_some() { self.cluster.at(to)? } else { self.snapshot.clone() };
+        let (resource, limit) =
+            (self.resource(params, params::RESOURCE.name)?, params.count(params::LIMIT.name, MAX_LIMIT)?);
+        let limit = if self.unpaged { usize::MAX } else { limit.unwrap_or(DEFAULT_LIMIT) };
+        Ok(Changes { to, ..changes::compare(&*self.cluster.at(from)?, &after, &filter, resource.as_deref(), limit) })
+    }
+
+    pub fn forecast(&self, params: &Params) -> Result<Forecast, Problem> {
+        let (by, now) = (self.group_keys(params.text(params::BY.name))?, self.now());
+        let [key] = &by[..] else { return Err(Problem::bad("a forecast groups by one key")) };
+        let nodes = || self.snapshot.nodes().iter().map(|state| &**state);
+        let groups =
+            groups::totals(nodes(), &by).into_iter().take(MAX_FORECAST_GROUPS).filter_map(|(values, totals)| {
+                Some((
+                    self.group_subject(key.clone(), values[0]?.clone()),
+                    groups::describe(&by, &values, &totals).key,
+                    totals,
+                ))
+            });
+        let (end, only) = (
+            now.as_millisecond() - now.as_millisecond().rem_euclid(COARSE) + COARSE,
+            self.resource(params, params::RESOURCE.name)?,
+        );
+        let mut trends = Vec::new();
+        for (subject, key, totals) in
+            std::iter::once((Subject::Cluster, Default::default(), Totals::of(nodes()))).chain(groups)
+        {
+            let mut hours = self.buckets(&subject, (end - trend::WINDOW_DAYS * DAY, end, COARSE))?;
+            // Before a group existed it was not empty but absent.
+            hours.retain(|hour| !hour.totals.is_empty());
+            let resources = totals.resources();
+            let wanted = resources.in_use().filter(|(name, figures)| {
+                only.as_ref().map_or(**name != STORAGE || figures.requested > 0, |only| only == *name)
+            });
+            let offered =
+                wanted.filter_map(|(name, figures)| Some((name, figures.allocatable.filter(|amount| *amount > 0)?)));
+            trends.extend(offered.map(|(name, allocatable)| trend::trend(key.clone(), name, allocatable, &hours, now)));
+        }
+        Ok(Forecast { method: trend::METHOD, trends })
+    }
+
+    pub fn node_timeline(&self, params: &Params) -> Result<Timeline, Problem> {
+        self.timeline(Kind::Node, &Key::global(&params.name(params::NAME.name)))
+    }
+
+    pub fn pod_timeline(&self, params: &Params) -> Result<Timeline, Problem> {
+        self.timeline(Kind::Pod, &Key::new(&params.name(params::NAMESPACE.name), &params.name(params::NAME.name)))
+    }
+
+    fn timeline(&self, kind: Kind, key: &Key) -> Result<Timeline, Problem> {
+        let (history, to) = (self.cluster.history()?, self.now().as_millisecond());
+        let (states, spans) = self.cluster.runtime.block_on(async {
+            history.catch_up(self.snapshot.origin.at.as_millisecond(), std::time::Duration::from_secs(1)).await;
+            let mut reader = history.reader().await?;
+            Ok::<_, HistoryError>((reader.states_of(kind, key, to, self.give_up_at()).await?, reader.spans().await?))
+        })?;
+        if states.iter().all(|(_, state)| state.is_none()) {
+            return Err(Problem::not_found(format!(
+                "there is no {} {key}, now or on record",
+                kind.name().to_lowercase()
+            )));
+        }
+        let states: Vec<_> = states.into_iter().map(|(at, state)| (timestamp(at), state)).collect();
+        Ok(timeline::tell(&states, spans.first().map(|span| timestamp(span.first))))
+    }
+}

@@ -1,0 +1,79 @@
+//! Why an operation gave no answer.
+
+use crate::history::HistoryError;
+use crate::model::attribute::BadAttribute;
+use crate::model::node_filter::BadFilter;
+use crate::model::selector_syntax::BadSelector;
+use crate::query::sort::BadSort;
+use crate::schedule::scenario::ScenarioError;
+use crate::source::manifest::ManifestError;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    BadRequest,
+    NotFound,
+    TooLarge,
+    Busy,
+    /// The first read is not in, or history cannot be read.
+    Unavailable,
+    Internal,
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{detail}")]
+pub struct Problem {
+    pub cause: Cause,
+    pub detail: String,
+}
+
+impl Problem {
+    pub fn new(cause: Cause, detail: impl ToString) -> Self {
+        Self { cause, detail: detail.to_string() }
+    }
+
+    pub fn bad(detail: impl ToString) -> Self {
+        Self::new(Cause::BadRequest, detail)
+    }
+
+    pub fn not_found(detail: impl ToString) -> Self {
+        Self::new(Cause::NotFound, detail)
+    }
+
+    /// The cause goes to the log and not to the caller.
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        tracing::error!(%cause, "a request failed");
+        Self::new(Cause::Internal, "something went wrong inside Stowage; its log has the cause")
+    }
+}
+
+macro_rules! bad_request_from {
+    ($($error:ty),*) => {$(
+        impl From<$error> for Problem {
+            fn from(error: $error) -> Self {
+                Self::bad(error)
+            }
+        }
+    )*};
+}
+
+bad_request_from!(BadAttribute, BadFilter, BadSelector, BadSort, ScenarioError);
+
+impl From<ManifestError> for Problem {
+    fn from(error: ManifestError) -> Self {
+        Self::new(if matches!(error, ManifestError::TooLarge) { Cause::TooLarge } else { Cause::BadRequest }, error)
+    }
+}
+
+impl From<HistoryError> for Problem {
+    fn from(error: HistoryError) -> Self {
+        let cause = match error {
+            HistoryError::Empty
+            | HistoryError::TooEarly { .. }
+            | HistoryError::TooLate { .. }
+            | HistoryError::Gap { .. } => Cause::NotFound,
+            HistoryError::TooLong => Cause::BadRequest,
+            _ => Cause::Unavailable,
+        };
+        Self::new(cause, error)
+    }
+}

@@ -1,0 +1,57 @@
+//! Counts the named pod shapes again as the cluster changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Cluster, Feed, Problem, Settings};
+use crate::model::submission::Submission;
+use crate::model::{Snapshot, Text};
+use crate::query::headroom::count_shapes;
+use crate::schedule::Engine;
+use crate::schedule::deadline::Deadline;
+use crate::source::{Event, manifest};
+
+const MAX_SHAPES: usize = 50;
+const LEAST_PAUSE: Duration = Duration::from_secs(2);
+/// Counting takes at most one part in this many of one core.
+const DUTY: u32 = 10;
+
+/// Each workload of the manifest is a shape, under its own name.
+pub fn parse(text: &str) -> Result<Submission, Problem> {
+    let shapes = manifest::parse(text, "default")?;
+    let mut names = BTreeSet::new();
+    for shape in &shapes.workloads {
+        Engine::check_shape(shape).map_err(Problem::bad)?;
+        if !names.insert(&shape.name) || shape.kind == "DaemonSet" || names.len() > MAX_SHAPES {
+            return Err(Problem::bad(format!(
+                "cannot count {}: each shape needs its own name, none is a DaemonSet, and there are up to {MAX_SHAPES}",
+                shape.title()
+            )));
+        }
+    }
+    if names.is_empty() { Err(Problem::bad("it has no pod or pod template")) } else { Ok(shapes) }
+}
+
+pub fn count(snapshot: &Snapshot, settings: &Settings) -> BTreeMap<Text, i64> {
+    let deadline = Deadline::after(settings.time_budget);
+    count_shapes(Engine { snapshot, config: &settings.scheduler, deadline: &deadline }, &settings.shapes)
+}
+
+pub async fn keep_counting(cluster: Arc<Cluster>) {
+    let Feed::Mirror(mirror) = &cluster.feed else { return };
+    let mut changes = mirror.changes();
+    while !cluster.settings.shapes.workloads.is_empty() {
+        if let Some(snapshot) = mirror.latest() {
+            let (began, cluster) = (Instant::now(), cluster.clone());
+            let Ok(rooms) = tokio::task::spawn_blocking(move || count(&snapshot, &cluster.settings)).await else {
+                return;
+            };
+            let _ = mirror.events().send(Event::Rooms(rooms)).await;
+            tokio::time::sleep(LEAST_PAUSE.max(began.elapsed() * DUTY)).await;
+        }
+        if changes.changed().await.is_err() {
+            return;
+        }
+    }
+}

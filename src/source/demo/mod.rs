@@ -1,0 +1,179 @@
+//! A seeded cluster that keeps changing: small stand-ins for its controllers and its scheduler act
+//! out the [`story`].
+
+mod objects;
+mod story;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use tokio::sync::mpsc::Sender;
+
+use super::Event;
+use super::manifest::ManifestError;
+use crate::model::node::ZONE_LABEL;
+use crate::model::origin::Source;
+use crate::model::pod::Phase;
+use crate::model::submission::Workload;
+use crate::model::{Change, Kind, NodeState, Object, Pod, Snapshot, Text};
+
+pub const SHAPES: &str = include_str!("shapes.yaml");
+const STEP: SignedDuration = SignedDuration::from_mins(30);
+const LIVE_STEP: Duration = Duration::from_secs(4);
+
+pub struct Demo {
+    snapshot: Snapshot,
+    workloads: Vec<Workload>,
+    random: fastrand::Rng,
+    present: Timestamp,
+    now: Timestamp,
+}
+
+impl Demo {
+    /// The cluster at `present`. `record` is shown each moment of the two weeks that led to it.
+    pub fn new(present: Timestamp, mut record: impl FnMut(&Snapshot)) -> Result<Self, ManifestError> {
+        let present = whole_seconds(present);
+        let (workloads, objects) = objects::load()?;
+        let mut demo = Self {
+            snapshot: Snapshot::default(),
+            workloads,
+            random: fastrand::Rng::with_seed(7),
+            present,
+            now: present,
+        };
+        demo.snapshot.origin.source = Source::Demo;
+        objects.into_iter().for_each(|object| drop(demo.snapshot.put(object)));
+        for steps_left in (0..=story::HISTORY_HOURS * 3600 / STEP.as_secs()).rev() {
+            demo.advance(present - STEP * steps_left as i32);
+            record(&demo.snapshot);
+        }
+        Ok(demo)
+    }
+
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    /// Keeps the cluster changing until the receiver is dropped.
+    pub async fn play(mut self, events: Sender<Event>) {
+        loop {
+            tokio::time::sleep(LIVE_STEP).await;
+            let before = self.snapshot.clone();
+            self.now = whole_seconds(Timestamp::now()).max(self.now);
+            let namespace = Text::new("shop");
+            let mut running: Vec<_> =
+                before.cohorts(&namespace).flat_map(|each| &each.pods).filter(|pod| !pod.is_terminating()).collect();
+            running.sort_by_key(|pod| &pod.name);
+            self.random.choice(running).inspect(|pod| self.stop(pod));
+            self.advance(self.now);
+            let mut changes = Vec::new();
+            before.differences(&self.snapshot, |old, new| changes.extend(Change::between(old, new)));
+            if events.send(Event::Changed(changes)).await.is_err() {
+                return;
+            }
+        }
+    }
+
+    fn advance(&mut self, now: Timestamp) {
+        (self.now, self.snapshot.origin.at) = (now, now);
+        let (present, hour) = (self.present, now.duration_since(self.present).as_secs_f64() / 3600.0);
+        for node in story::nodes(hour, |hour| present + SignedDuration::from_secs((hour * 3600.0) as i64)) {
+            self.snapshot.put(objects::attach_limit(&node));
+            self.snapshot.put(Object::Node(node.into()));
+        }
+        self.clear_away();
+        for index in 0..self.workloads.len() {
+            self.reconcile(&self.workloads[index].clone(), hour);
+        }
+        let mut waiting: Vec<_> = self.snapshot.waiting().cloned().collect();
+        waiting.sort_by_key(|pod| std::cmp::Reverse((pod.shape.priority(), pod.shape.footprint().requests.memory)));
+        waiting.iter().for_each(|pod| self.schedule(pod));
+        objects::with_usage(&self.snapshot).into_iter().for_each(|quota| drop(self.snapshot.put(quota)));
+    }
+
+    /// Pods on a broken node are evicted and, with no kubelet to end them, stay terminating.
+    fn clear_away(&mut self) {
+        for state in self.snapshot.nodes().to_vec() {
+            for pod in state.pods.iter().filter(|pod| !pod.shape.belongs_to_node()) {
+                let grace = story::grace_seconds(pod.shape.workload().map_or("", |(_, name)| name));
+                match (pod.deleted, state.node.is_ready()) {
+                    (None, false) => self.stop(pod),
+                    (Some(deleted), true) if self.now.as_second() - deleted.as_second() >= grace => {
+                        drop(self.snapshot.remove(Kind::Pod, &pod.key()))
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn stop(&mut self, pod: &Pod) {
+        if pod.holds_place() {
+            let mut pod = pod.clone();
+            pod.deleted = Some(self.now);
+            self.snapshot.put(Object::Pod(pod.into()));
+        } else {
+            self.snapshot.remove(Kind::Pod, &pod.key());
+        }
+    }
+
+    fn reconcile(&mut self, workload: &Workload, hour: f64) {
+        let is_its = |pod: &&Arc<Pod>| pod.shape.labels.get("app") == Some(&workload.name) && !pod.is_terminating();
+        let placed = self.snapshot.cohorts(&workload.namespace).flat_map(|cohort| &cohort.pods);
+        let mut pods: Vec<_> = placed.chain(self.snapshot.waiting()).filter(is_its).cloned().collect();
+        pods.sort_by(|a, b| a.name.cmp(&b.name));
+        let pins: Vec<_> = if workload.kind == "DaemonSet" {
+            let names = self.snapshot.nodes().iter().map(|state| state.node.name().clone());
+            names.filter(|name| !pods.iter().any(|pod| pod.node == *name)).collect()
+        } else {
+            let wanted = story::replicas(&workload.name, workload.replicas.unwrap_or(1), hour);
+            pods.iter().skip(wanted).for_each(|pod| self.stop(pod));
+            objects::controllers(workload, wanted).into_iter().for_each(|object| drop(self.snapshot.put(object)));
+            vec![Text::default(); wanted.saturating_sub(pods.len())]
+        };
+        for (index, pin) in pins.iter().enumerate() {
+            let mut pod = objects::pod(workload, pods.len() + index, pin, &mut self.random);
+            pod.created = Some(self.now);
+            self.snapshot.put(Object::Pod(pod.into()));
+        }
+    }
+
+    /// Prefers nodes with few siblings and much idle CPU; GPU pods are packed instead.
+    fn schedule(&mut self, pod: &Pod) {
+        let requests = &pod.shape.footprint().requests;
+        let siblings =
+            |state: &NodeState| state.pods.iter().filter(|other| Arc::ptr_eq(&other.shape, &pod.shape)).count();
+        let is_exclusive =
+            pod.spec().host_ports().next().is_some() || !pod.spec().affinity.pod_anti_affinity.required.is_empty();
+        let zone = pod
+            .own()
+            .labels
+            .get(crate::model::pod::POD_INDEX_LABEL)
+            .and_then(|index| index.parse::<usize>().ok())
+            .map(|index| ["zone-a", "zone-b", "zone-c"][index % 3]);
+        let feasible = self.snapshot.nodes().iter().filter(|state| {
+            pod.selects(&state.node)
+                && pod.spec().repelled_by(&state.node).is_none()
+                && requests.non_zero().all(|(resource, amount)| amount <= state.idle(resource))
+                && !(is_exclusive && siblings(state) > 0)
+                && zone.is_none_or(|zone| state.node.metadata.labels.get(ZONE_LABEL).is_some_and(|own| *own == zone))
+        });
+        let random = &mut self.random;
+        let cost = |state: &&Arc<NodeState>| {
+            (
+                state.idle("nvidia.com/gpu"),
+                state.load.requested.cpu + 800 * siblings(state) as i64 + random.i64(0..5000),
+            )
+        };
+        let Some(node) = feasible.min_by_key(cost).map(|state| state.node.clone()) else { return };
+        objects::volumes(pod, &node).into_iter().for_each(|object| drop(self.snapshot.put(object)));
+        let mut pod = pod.clone();
+        (pod.node, pod.phase, pod.started) = (node.name().clone(), Phase::Running, Some(self.now));
+        self.snapshot.put(Object::Pod(pod.into()));
+    }
+}
+
+fn whole_seconds(time: Timestamp) -> Timestamp {
+    Timestamp::from_second(time.as_second()).unwrap_or(time)
+}

@@ -1,0 +1,129 @@
+//! Finds the files of a dump, and unwraps gzip, tar and text encodings.
+
+use std::fs::File;
+use std::io::{self, BufReader, Cursor, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use flate2::read::MultiGzDecoder;
+use walkdir::WalkDir;
+
+use super::piece::{Body, Piece};
+use super::{json, yaml};
+use crate::source::text::decoded;
+
+const HEAD_BYTES: u64 = 16 << 10;
+/// A `.json.gz` in a `.tar.gz` is wrapped three times.
+const MAX_WRAPPERS: usize = 3;
+
+type Take<'a> = &'a mut dyn FnMut(Piece);
+
+pub fn label(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
+}
+
+/// Only a path that cannot be opened is an error. Whatever goes wrong within it is a problem.
+pub fn cut(path: &Path, take: Take<'_>) -> io::Result<()> {
+    if path == Path::new("-") {
+        cut_file(&label(path), &mut io::stdin().lock(), Origin::Named, take);
+    } else if !path.metadata()?.is_dir() {
+        cut_file(&label(path), &mut File::open(path)?, Origin::Named, take);
+    } else {
+        for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
+            let opened = entry.map_err(|error| (label(error.path().unwrap_or(path)), io::Error::from(error))).and_then(
+                |entry| {
+                    let name = label(entry.path());
+                    if entry.file_type().is_file() && may_hold_objects(entry.path()) {
+                        let mut file = File::open(entry.path()).map_err(|error| (name.clone(), error))?;
+                        cut_file(&name, &mut file, Origin::Found(0), take);
+                    }
+                    Ok(())
+                },
+            );
+            if let Err((name, error)) = opened {
+                take(Piece { file: name.into(), body: Body::Problem(error.to_string()) });
+            }
+        }
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    /// The user asked for this very file.
+    Named,
+    /// It lies in a folder or an archive, inside this many wrappers, and may be anything.
+    Found(usize),
+}
+
+/// Logs quote objects, and are by far the largest files of a bundle.
+fn may_hold_objects(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let plain = name.trim_end_matches(".gz");
+    let extension = plain.rsplit_once('.').map_or("", |(_, extension)| extension);
+    !name.starts_with('.')
+        && plain != "logs.txt"
+        && matches!(extension, "json" | "yaml" | "yml" | "txt" | "tar" | "tgz" | "")
+}
+
+fn cut_file(name: &str, bytes: &mut dyn Read, origin: Origin, take: Take<'_>) {
+    let wrappers = if let Origin::Found(wrappers) = origin { wrappers } else { 0 };
+    if let Err(error) = unwrap(name, bytes, origin, wrappers, take) {
+        take(Piece { file: name.into(), body: Body::Problem(error.to_string()) });
+    }
+}
+
+fn unwrap(name: &str, bytes: &mut dyn Read, origin: Origin, wrappers: usize, take: Take<'_>) -> io::Result<()> {
+    if wrappers > MAX_WRAPPERS {
+        return Err(io::Error::other("it is packed too many times over"));
+    }
+    let (head, mut bytes) = peek(bytes)?;
+    if head.starts_with(&[0x1f, 0x8b]) {
+        return unwrap(name, &mut MultiGzDecoder::new(bytes), origin, wrappers + 1, take);
+    }
+    if head.get(257..262) == Some(b"ustar") {
+        for entry in tar::Archive::new(bytes).entries()? {
+            let mut entry = entry?;
+            let path = entry.path()?.into_owned();
+            if entry.header().entry_type().is_file() && may_hold_objects(&path) {
+                cut_file(&format!("{name}/{}", path.display()), &mut entry, Origin::Found(wrappers + 1), take);
+            }
+        }
+        return Ok(());
+    }
+    let (head, text) = peek(decoded(&mut bytes))?;
+    let head = String::from_utf8_lossy(&head);
+    if origin != Origin::Named && !looks_like_kubernetes(name, &head) {
+        return Ok(());
+    }
+    let (file, text) = (Arc::<str>::from(name), BufReader::with_capacity(1 << 20, text));
+    let mut emit = |body| take(Piece { file: file.clone(), body });
+    match json_start(&head) {
+        Some(preamble) => json::cut(text, preamble, &mut emit),
+        None => yaml::cut(text, &mut emit),
+    }
+}
+
+fn peek(mut bytes: impl Read) -> io::Result<(Vec<u8>, impl Read)> {
+    let mut head = Vec::new();
+    bytes.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok((head.clone(), Cursor::new(head).chain(bytes)))
+}
+
+/// Where the JSON begins, past any warnings that kubectl printed into the same file.
+fn json_start(head: &str) -> Option<usize> {
+    let preamble = head.split_inclusive('\n').take_while(|line| line.starts_with("Warning: ")).map(str::len).sum();
+    let mut marks = head[preamble..].chars().filter(|letter| !letter.is_whitespace());
+    matches!((marks.next()?, marks.next()), ('[', _) | ('{', Some('"' | '}') | None)).then_some(preamble)
+}
+
+fn looks_like_kubernetes(name: &str, head: &str) -> bool {
+    let name = name.to_lowercase();
+    let is_data = [".json", ".yaml", ".yml"].iter().any(|extension| name.trim_end_matches(".gz").ends_with(extension));
+    let opening = head.get(..256).unwrap_or(head);
+    if is_data {
+        head.contains("apiVersion") || head.contains("metadata")
+    } else {
+        opening.starts_with("apiVersion:") || json_start(head).is_some() && opening.contains("\"apiVersion\"")
+    }
+}

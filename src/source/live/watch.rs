@@ -1,0 +1,244 @@
+//! Lists one kind, watches it, and recovers when either fails.
+//!
+//! kube's own watcher is not used: it fails a whole page for one bad object, keeps every object's
+//! full metadata, and does not say when a reconnection has succeeded.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::{HeaderValue, StatusCode, header};
+use http_body_util::BodyExt;
+use jiff::Timestamp;
+use kube::api::{ListParams, WatchParams};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::sync::mpsc::Sender;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::connection::{Connection, Failure};
+use crate::model::{Change, Key, Kind, Text};
+use crate::source::{Event, decode};
+
+const PAGE_SIZE: u32 = 500;
+/// The server ends each watch after this long, so longer silence means a dead connection.
+const WATCH_SECONDS: u32 = 20;
+const PATIENCE: Duration = Duration::from_secs(5);
+/// A resumed watch has caught up once it has run this long without being told that it expired.
+const CATCH_UP: Duration = Duration::from_millis(500);
+const FIRST_DELAY: Duration = Duration::from_millis(250);
+const LONGEST_DELAY: Duration = Duration::from_secs(10);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(120);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Position {
+    resource_version: String,
+    r#continue: String,
+    name: Text,
+    namespace: Text,
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: Position,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+struct Line<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+/// What any object of a watch has, and what the Status of an error has.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Envelope {
+    metadata: Position,
+    code: u16,
+    message: String,
+}
+
+pub struct Watcher {
+    kind: Kind,
+    connection: Arc<Connection>,
+    events: Sender<Event>,
+    requests: kube::core::Request,
+    /// Where to resume. `None` calls for a list.
+    version: Option<String>,
+    /// The last moment at which the server was heard.
+    heard: Timestamp,
+    lost: bool,
+    delay: Duration,
+}
+
+fn garbled(error: impl std::fmt::Display) -> Failure {
+    Failure::Unreachable(format!("cannot read the API server's reply: {error}"))
+}
+
+impl Watcher {
+    pub fn new(kind: Kind, connection: Arc<Connection>, events: Sender<Event>) -> Self {
+        let root = if kind.api_version().contains('/') { "apis" } else { "api" };
+        let requests = kube::core::Request::new(format!("/{root}/{}/{}", kind.api_version(), kind.plural()));
+        Self {
+            kind,
+            connection,
+            events,
+            requests,
+            version: None,
+            heard: Timestamp::now(),
+            lost: false,
+            delay: FIRST_DELAY,
+        }
+    }
+
+    pub async fn run(mut self) {
+        loop {
+            let outcome = match self.version.clone() {
+                None => self.list().await,
+                Some(version) => self.watch(&version).await,
+            };
+            if let Err(failure) = outcome {
+                self.recover(failure).await;
+            }
+        }
+    }
+
+    async fn tell(&self, event: Event) {
+        // When the mirror is gone, this task is about to be dropped too.
+        let _ = self.events.send(event).await;
+    }
+
+    async fn recover(&mut self, failure: Failure) {
+        let (kind, reason) = (self.kind, failure.to_string());
+        let since = if matches!(failure, Failure::Silent) { self.heard } else { Timestamp::now() };
+        // A broken stream is resumed once. After that the server may have been restored or
+        // replaced, and a watch from a version that it never had would wait for ever.
+        let resumable = match failure.status() {
+            Some(status) => status == StatusCode::TOO_MANY_REQUESTS,
+            None => !self.lost,
+        };
+        self.version = self.version.take().filter(|_| resumable);
+        self.lost = true;
+        match failure.status() {
+            Some(StatusCode::FORBIDDEN | StatusCode::NOT_FOUND) => self.tell(Event::Denied { kind, reason }).await,
+            _ => self.tell(Event::Lost { kind, since, reason }).await,
+        }
+        let asked = if let Failure::Refused { retry_after, .. } = failure { retry_after } else { None };
+        let backoff = self.delay.mul_f64(0.75 + fastrand::f64() / 2.0);
+        sleep(backoff.max(asked.unwrap_or_default().min(LONGEST_RETRY_AFTER))).await;
+        self.delay = LONGEST_DELAY.min(self.delay * 2);
+    }
+
+    async fn list(&mut self) -> Result<(), Failure> {
+        if self.kind == Kind::Node {
+            self.ask_version().await;
+        }
+        self.tell(Event::ListBegan(self.kind)).await;
+        let mut parameters = ListParams::default().limit(PAGE_SIZE);
+        loop {
+            let body = self.connection.fetch(self.requests.list(&parameters).map_err(garbled)?).await?;
+            let kind = self.kind;
+            let (position, events) =
+                tokio::task::spawn_blocking(move || read_page(kind, &body)).await.map_err(garbled)??;
+            for event in events {
+                self.tell(event).await;
+            }
+            if position.r#continue.is_empty() {
+                (self.version, self.heard, self.lost) = (Some(position.resource_version), Timestamp::now(), false);
+                self.tell(Event::ListEnded(self.kind)).await;
+                return Ok(());
+            }
+            parameters = parameters.continue_token(&position.r#continue);
+        }
+    }
+
+    /// The version only tunes the wording of messages, so failing to learn it is no failure.
+    async fn ask_version(&self) {
+        if let Ok(request) = http::Request::get("/version").body(Vec::new())
+            && let Ok(body) = self.connection.fetch(request).await
+            && let Ok(info) = serde_json::from_slice::<k8s_openapi::apimachinery::pkg::version::Info>(&body)
+        {
+            self.tell(Event::ServerVersion(info.git_version.into())).await;
+        }
+    }
+
+    async fn watch(&mut self, version: &str) -> Result<(), Failure> {
+        let mut request =
+            self.requests.watch(&WatchParams::default().timeout(WATCH_SECONDS), version).map_err(garbled)?;
+        request.headers_mut().insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        let reply = timeout_at(Instant::now() + PATIENCE * 2, self.connection.send(request)).await;
+        let mut body = reply.map_err(|_| Failure::Silent)??.into_body();
+        let (began, mut unread) = (Instant::now(), Vec::new());
+        let silence = Duration::from_secs(WATCH_SECONDS.into()) + PATIENCE;
+        loop {
+            self.heard = Timestamp::now();
+            if self.lost && began.elapsed() >= CATCH_UP {
+                self.lost = false;
+                self.tell(Event::Resumed(self.kind)).await;
+            }
+            let deadline = if self.lost { began + CATCH_UP } else { Instant::now() + silence };
+            match timeout_at(deadline, body.frame()).await {
+                Err(_) if self.lost => {}
+                Err(_) => return Err(Failure::Silent),
+                Ok(Some(frame)) => {
+                    let frame = frame.map_err(|error| Failure::unreachable(&error))?;
+                    unread.extend(frame.data_ref().into_iter().flatten());
+                    let whole = unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+                    for line in unread[..whole].split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
+                        self.take(line).await?;
+                    }
+                    unread.drain(..whole);
+                }
+                Ok(None) if !unread.is_empty() || began.elapsed() < CATCH_UP => {
+                    return Err(Failure::Unreachable("the API server cut the watch short".into()));
+                }
+                Ok(None) => {
+                    self.delay = FIRST_DELAY;
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    async fn take(&mut self, line: &[u8]) -> Result<(), Failure> {
+        let Line { r#type, object } = serde_json::from_slice(line).map_err(garbled)?;
+        let Envelope { metadata, code, message } = serde_json::from_str(object.get()).map_err(garbled)?;
+        let removal = Change::Remove(self.kind, Key::new(&metadata.namespace, &metadata.name));
+        let change = match r#type {
+            "ERROR" => {
+                let status = StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+                return Err(Failure::Refused { status, message, retry_after: None });
+            }
+            "DELETED" => Some(removal),
+            "ADDED" | "MODIFIED" => match decode::from_json(self.kind, object.get().as_bytes()) {
+                Ok(object) => Some(Change::Put(object)),
+                Err(broken) => {
+                    self.tell(Event::Problem(self.kind, broken.to_string())).await;
+                    Some(removal)
+                }
+            },
+            _ => None,
+        };
+        if let Some(change) = change {
+            self.tell(Event::Changed(vec![change])).await;
+        }
+        self.version = Some(metadata.resource_version);
+        Ok(())
+    }
+}
+
+fn read_page(kind: Kind, body: &[u8]) -> Result<(Position, Vec<Event>), Failure> {
+    let page: Page<'_> = serde_json::from_slice(body).map_err(garbled)?;
+    let (mut objects, mut events) = (Vec::new(), Vec::new());
+    for item in page.items.unwrap_or_default() {
+        match decode::from_json(kind, item.get().as_bytes()) {
+            Ok(object) => objects.push(object),
+            Err(broken) => events.push(Event::Problem(kind, broken.to_string())),
+        }
+    }
+    events.push(Event::ListPage(kind, objects));
+    Ok((page.metadata, events))
+}

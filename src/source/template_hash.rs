@@ -1,0 +1,142 @@
+//! A digest of a pod template that is the same before and after the API server fills in defaults,
+//! so that a manifest can be compared with what runs without keeping either.
+
+use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
+
+use crate::model::Quantity;
+use crate::model::pod::TEMPLATE_HASH_LABEL;
+
+/// Fields that the API server fills in, each with the JSON of its default.
+const DEFAULTS: [(&str, &str); 25] = [
+    ("dnsPolicy", r#""ClusterFirst""#),
+    ("schedulerName", r#""default-scheduler""#),
+    ("terminationGracePeriodSeconds", "30"),
+    ("terminationMessagePath", r#""/dev/termination-log""#),
+    ("terminationMessagePolicy", r#""File""#),
+    ("protocol", r#""TCP""#),
+    ("scheme", r#""HTTP""#),
+    ("initialDelaySeconds", "0"),
+    ("timeoutSeconds", "1"),
+    ("periodSeconds", "10"),
+    ("successThreshold", "1"),
+    ("failureThreshold", "3"),
+    ("defaultMode", "420"),
+    ("expirationSeconds", "3600"),
+    ("apiVersion", r#""v1""#),
+    ("divisor", r#""0""#),
+    ("volumeMode", r#""Filesystem""#),
+    ("iscsiInterface", r#""default""#),
+    ("hostPort", "0"),
+    ("hostNetwork", "false"),
+    ("hostPID", "false"),
+    ("hostIPC", "false"),
+    ("readOnly", "false"),
+    ("stdin", "false"),
+    ("tty", "false"),
+];
+
+pub fn template_hash(template: &Value) -> String {
+    let mut template = template.clone();
+    if let Some(spec) = template.get_mut("spec").and_then(Value::as_object_mut) {
+        if let Some(account) = spec.remove("serviceAccount") {
+            spec.entry("serviceAccountName").or_insert(account);
+        }
+        spec.retain(|name, value| name != "restartPolicy" || value != "Always");
+    }
+    normalise(&mut template, "");
+    template.sort_all_objects();
+    Sha256::digest(template.to_string())[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn normalise(value: &mut Value, parent: &str) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| normalise(item, parent)),
+        Value::Object(fields) => match parent {
+            // A ReplicaSet adds the label and `kubectl rollout restart` the annotation; applying
+            // a manifest leaves both.
+            "labels" => drop(fields.remove(TEMPLATE_HASH_LABEL)),
+            "annotations" => drop(fields.remove("kubectl.kubernetes.io/restartedAt")),
+            "nodeSelector" | "matchLabels" | "volumeAttributes" => {}
+            "requests" | "limits" | "overhead" => fields.values_mut().for_each(normalise_quantity),
+            _ => normalise_fields(fields, parent),
+        },
+        _ if parent == "sizeLimit" => normalise_quantity(value),
+        _ => {}
+    }
+}
+
+fn normalise_fields(fields: &mut Map<String, Value>, parent: &str) {
+    let image = fields.get("image").and_then(Value::as_str).unwrap_or_default();
+    let name = image.rsplit('/').next().unwrap_or(image);
+    let pull_policy = if name.ends_with(":latest") || !name.contains(':') { "Always" } else { "IfNotPresent" };
+    fields.retain(|name, value| {
+        normalise(value, name);
+        let is_default = match (name.as_str(), &*value) {
+            (_, Value::Null) => true,
+            (_, Value::String(text)) if text.is_empty() => true,
+            (_, Value::Array(items)) => items.is_empty(),
+            // An empty selector matches everything, and an absent one nothing.
+            (_, Value::Object(inner)) => {
+                inner.is_empty() && !matches!(name.as_str(), "labelSelector" | "namespaceSelector")
+            }
+            ("imagePullPolicy", policy) => policy == pull_policy,
+            ("path", path) => parent == "httpGet" && path == "/",
+            _ => DEFAULTS.iter().any(|(field, default)| field == name && value.to_string().as_str() == *default),
+        };
+        !is_default
+    });
+}
+
+fn normalise_quantity(value: &mut Value) {
+    if let Ok(quantity) = <Quantity as serde::Deserialize>::deserialize(&*value) {
+        *value = quantity.milli_value().into();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TYPED: &str = "
+metadata: {labels: {app: web}}
+spec:
+  serviceAccountName: web
+  containers:
+  - {name: web, image: 'web:1', env: [{name: MODE, value: a}], resources: {requests: {cpu: 0.5, memory: 1024Mi}},
+     ports: [{containerPort: 80}], readinessProbe: {httpGet: {port: 80}}}";
+
+    fn hash(yaml: &str) -> String {
+        template_hash(&serde_saphyr::from_str(yaml).unwrap())
+    }
+
+    #[test]
+    fn the_servers_defaults_do_not_change_the_hash() {
+        let stored = "
+metadata: {creationTimestamp: null, labels: {app: web, pod-template-hash: abc}}
+spec:
+  containers:
+  - {env: [{name: MODE, value: a}], image: 'web:1', imagePullPolicy: IfNotPresent, name: web,
+     ports: [{containerPort: 80, protocol: TCP}], resources: {requests: {cpu: 500m, memory: 1Gi}},
+     readinessProbe: {httpGet: {path: /, port: 80, scheme: HTTP}, periodSeconds: 10, failureThreshold: 3},
+     terminationMessagePath: /dev/termination-log, terminationMessagePolicy: File}
+  dnsPolicy: ClusterFirst
+  restartPolicy: Always
+  securityContext: {}
+  serviceAccount: web
+  serviceAccountName: web";
+        assert_eq!(hash(TYPED), hash(stored));
+    }
+
+    #[test]
+    fn any_real_edit_changes_the_hash() {
+        for (old, new) in [
+            ("value: a", "value: b"),
+            ("web:1", "web:2"),
+            ("0.5", "0.6"),
+            ("{name: web,", "{name: web, imagePullPolicy: Always,"),
+        ] {
+            assert_ne!(hash(TYPED), hash(&TYPED.replace(old, new)), "{new}");
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Problems as HTTP statuses and RFC 9457 documents.
+
+use axum::extract::rejection::BytesRejection;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+
+use crate::service::{Cause, Problem};
+
+pub struct ApiError {
+    pub status: StatusCode,
+    pub detail: String,
+}
+
+impl From<Problem> for ApiError {
+    fn from(Problem { cause, detail }: Problem) -> Self {
+        let status = match cause {
+            Cause::BadRequest => StatusCode::BAD_REQUEST,
+            Cause::NotFound => StatusCode::NOT_FOUND,
+            Cause::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Cause::Busy => StatusCode::TOO_MANY_REQUESTS,
+            Cause::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            Cause::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self { status, detail }
+    }
+}
+
+impl From<BytesRejection> for ApiError {
+    fn from(rejection: BytesRejection) -> Self {
+        let too_large = format!(
+            "the request is too large: a manifest may have up to {} MiB",
+            crate::source::manifest::MAX_MANIFEST_BYTES >> 20
+        );
+        let status = rejection.status();
+        Self { status, detail: if status == StatusCode::PAYLOAD_TOO_LARGE { too_large } else { rejection.body_text() } }
+    }
+}
+
+impl ApiError {
+    pub fn title(&self) -> &'static str {
+        self.status.canonical_reason().unwrap_or("Error")
+    }
+
+    /// `body` under this error's status and headers.
+    pub fn respond(&self, body: impl IntoResponse) -> Response {
+        let mut response = (self.status, body).into_response();
+        if matches!(self.status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
+            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("2"));
+        }
+        response
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let document = json!({ "type": "about:blank", "title": self.title(), "status": self.status.as_u16(), "detail": self.detail });
+        self.respond(([(header::CONTENT_TYPE, "application/problem+json")], document.to_string()))
+    }
+}

@@ -1,0 +1,211 @@
+//! How full it is: the overview, nodes, groups, namespaces, workloads and pods.
+
+use super::form::{Control, Field, Form, Group};
+use super::history::gone;
+use super::{Page, View};
+use crate::model::amounts::{CPU, MEMORY};
+use crate::model::attribute::Attribute;
+use crate::model::units::title;
+use crate::model::{Key, Snapshot};
+use crate::query::{groups, nodes, pods};
+use crate::service::{Params, Problem, Reading};
+use crate::view::cell::segment;
+use crate::view::{self, Cell, Section, Table, capacity, lists};
+
+const OVERVIEW_ROWS: usize = 6;
+/// Labels with more values than this, such as the hostname, are not offered for grouping.
+const MOST_VALUES_OFFERED: usize = 200;
+
+pub const VIEWS: &[View] = &[
+    View::new("/", "Overview", overview),
+    View { home: "/", panel: Some("summary"), form: selectors_form, ..View::new("/summary", "Summary", summary) },
+    View { panel: Some("nodes"), form: nodes_form, ..View::new("/nodes", "Nodes", node_list) },
+    View { home: "/nodes", ..View::new("/nodes/{name}", "Node", node) },
+    View { panel: Some("groups"), form: groups_form, ..View::new("/groups", "Groups", group_list) },
+    View { form: selectors_form, ..View::new("/namespaces", "Namespaces", namespaces) },
+    View { home: "/namespaces", form: workloads_form, ..View::new("/workloads", "Workloads", workloads) },
+    View { home: "/namespaces", form: pods_form, ..View::new("/pods", "Pods", pod_list) },
+    View { home: "/namespaces", ..View::new("/pods/{namespace}/{name}", "Pod", pod) },
+];
+
+fn summary(reading: &Reading, params: &Params) -> Result<Page, Problem> {
+    let (summary, scope) = (reading.summary(params)?, params.selectors());
+    Ok(Page::of([capacity::counts(&summary, &scope), capacity::meters(&summary.resources, &scope)]))
+}
+
+fn overview(reading: &Reading, params: &Params) -> Result<Page, Problem> {
+    let (summary, scope) = (reading.summary(params)?, params.selectors());
+    let mut groups = reading.groups(&scope.clone().with("limit", 5000))?;
+    let tightness = |group: &groups::Group| capacity::tightest(&group.resources).map_or(0.0, |(_, share)| share);
+    groups.items.sort_by(|a, b| tightness(b).total_cmp(&tightness(a)));
+    let mut sections = vec![
+        capacity::verdict(&summary, &groups.items),
+        capacity::counts(&summary, &scope),
+        capacity::meters(&summary.resources, &scope),
+    ];
+    groups.items.truncate(OVERVIEW_ROWS);
+    let (by, resources) = (reading.group_keys("")?, capacity::usual_resources(&summary.resources));
+    let table = Table { paged: None, ..capacity::groups(&groups, &by, &resources, &scope) }.unsorted();
+    sections.push(table.section("groups", "Tightest groups").more("All groups", scope.url("/groups")));
+    sections.extend(super::history::recent(reading, &scope, "/", "-3d", "1h"));
+    sections.push(view::planning::headroom(&reading.headroom(&scope)?).half().more("Plan", "/plan"));
+    let pending = view::planning::pending_table(&reading.pending_briefly(OVERVIEW_ROWS), reading.now());
+    sections.push(pending.section("pending", "Pending pods").half().more("Causes and remedies", "/pending"));
+    Ok(Page::of(sections).action("Embed a summary", scope.url("/summary")))
+}
+
+fn selectors_form(_: &Snapshot, params: &Params) -> Option<Form> {
+    Some(Form::get(vec![Group::selectors(params)], &["sort", "resources", "limit"]))
+}
+
+fn key_choices(snapshot: &Snapshot, chosen: &str) -> Control {
+    let is_offered =
+        |each: &groups::NodeKey| each.values <= MOST_VALUES_OFFERED && each.values < snapshot.nodes().len().max(3);
+    let offered = groups::keys(snapshot).into_iter().filter(is_offered).map(|each| each.key);
+    let mut keys: Vec<_> = offered.chain(Attribute::parse_list(chosen).unwrap_or_default()).collect();
+    keys.sort();
+    keys.dedup();
+    Control::Checks(keys.iter().map(|key| (key.to_string(), key.title().into())).collect())
+}
+
+fn resource_field(snapshot: &Snapshot, params: &Params) -> Field {
+    let choices = nodes::resource_names(snapshot).iter().map(|name| (name.to_string(), title(name).into())).collect();
+    Field::line(params, "resources", "Resources", "").control(Control::Checks(choices))
+}
+
+fn nodes_form(snapshot: &Snapshot, params: &Params) -> Option<Form> {
+    let columns =
+        Field::line(params, "columns", "Fields and labels", "").control(key_choices(snapshot, params.text("columns")));
+    Some(Form::get(
+        vec![Group::selectors(params), Group::new("Choose columns", [resource_field(snapshot, params), columns])],
+        &["sort", "limit"],
+    ))
+}
+
+fn node_list(reading: &Reading, params: &Params) -> Result<Page, Problem> {
+    let selector = Params::default().with("selector", params.text("labelSelector"));
+    let page = Page::of([lists::nodes(reading, params)?]).action("Try a pod here", selector.url("/what-if"));
+    Ok(page.action("Group", params.selectors().url("/groups")).action("History", params.selectors().url("/history")))
+}
+
+fn node(reading: &Reading, params: &Params) -> Result<Page, Problem> {
+    let (name, now) = (params.text("name"), reading.now());
+    let path = format!("/nodes/{}", segment(name));
+    let Ok(state) = reading.node_state(params) else {
+        return gone(
+            name,
+            &path,
+            &reading
+                .node_timeline(params)
+                .map_err(|_| Problem::not_found(format!("there is no node named {name:?}, now or on record")))?,
+        );
+    };
+    let (node, scope) = (nodes::describe(state), Params::default().with("fieldSelector", format!("name={name}")));
+    let pods = view::pod::pods(&pods::on_node(&state.pods), false, now)
+        .section("pods", "Pods")
+        .more("With finished ones", Params::default().with("node", name).url("/pods"));
+    let mut sections = vec![
+        capacity::meters(&node.resources, &scope),
+        view::node::facts(&node, now),
+        view::node::conditions(&node, now),
+        view::node::breakdown(&node),
+        pods,
+    ];
+    sections.extend(super::history::recent(reading, &Params::default().with("node", name), &path, "-3d", "1h"));
+    sections.push(view::node::labels(&node));
+    let what_if = |field: &str| Params::default().with(field, name).url("/what-if");
+    Ok(Page::of(sections)
+        .titled(name)
+        .action("Drain it", what_if("remove"))
+        .action("Add one like it", what_if("like"))
+        .action("Timeline", format!("{path}/timeline")))
+}
+
+fn groups_form(snapshot: &Snapshot, params: &Params) -> Option<Form> {
+    let params = &params.clone().or("by", groups::natural_key(snapshot));
+    let by = Field::line(params, "by", "Group by", "").control(key_choices(snapshot, params.text("by")));
+    Some(Form::get(
+        vec![
+            Group::new("", [by]),
+            Group::selectors(params),
+            Group::new("Choose resources", [resource_field(snapshot, params)]),
+        ],
+        &["limit"],
+    ))
+}
+
+fn group_list(reading: &Reading, params: &Params) -> Result<Page, Problem> {
+    Ok(Page::of([lists::groups(reading, params)?])
+        .action("NotReady nodes by kernel", "/groups?by=kernelVersion&fieldSelector=ready%3Dfalse"))
+}
+
+fn namespaces(reading: &Reading, params: &Params) -> Result<Page, Problem> {
+    let page = Page::of([lists::namespaces(reading, &params.clone().or("sort", format!("-{CPU}.requested")))?]);
+    Ok(page.action("All workloads", params.selectors().url("/workloads")).action("All pods", "/pods"))
+}
+
+fn workloads_form(snapshot: &Snapshot, params: &Params) -> Option<Form> {
+    let mut form = selectors_form(snapshot, params)?;
+    form.groups[0].fields.insert(0, Field::short(params, "namespace", "Namespace", "all"));
+    Some(form)
+}
+
+fn workloads(reading: &Reading, params: &Params) -> Result<Page, Problem> {
+    let page = Page::of([lists::workloads(reading, &params.clone().or("sort", format!("-{CPU}.requested")))?])
+        .action("Namespaces", params.selectors().url("/namespaces"));
+    Ok(match params.get("namespace") {
+        Some(namespace) => page
+            .titled(format!("Workloads in {namespace}"))
+            .action("History", params.only(&["namespace"]).url("/history")),
+        None => page,
+    })
+}
+
+fn pods_form(_: &Snapshot, params: &Params) -> Option<Form> {
+    let fields = [
+        Field::line(params, "search", "Search", "part of the name"),
+        Field::short(params, "namespace", "Namespace", "all"),
+        Field::short(params, "node", "Node", "all"),
+        Field::line(params, "labelSelector", "Label selector", "app=web"),
+        Field::select(
+            params,
+            "phase",
+            "Phase",
+            ["", "Pending", "Running", "Succeeded", "Failed"]
+                .map(|phase| (phase, if phase.is_empty() { "Any" } else { phase })),
+        ),
+        Field::select(params, "largest", "Order", [("", "By name"), (CPU, "Most CPU"), (MEMORY, "Most memory")]),
+    ];
+    Some(Form::get(vec![Group::new("", fields)], &["workload", "terminating", "limit"]))
+}
+
+fn pod_list(reading: &Reading, params: &Params) -> Result<Page, Problem> {
+    let page = Page::of([lists::pods(reading, params)?]);
+    Ok(match (params.get("workload"), params.get("terminating")) {
+        (Some(workload), _) => page.titled(format!("Pods of {}", workload.replace('/', " "))),
+        (None, Some("true")) => page.titled("Terminating pods"),
+        _ => page,
+    })
+}
+
+fn pod(reading: &Reading, params: &Params) -> Result<Page, Problem> {
+    let key = Key::new(&params.name("namespace"), &params.name("name"));
+    let path = Cell::pod(&key).link;
+    let Ok(pod) = reading.pod(params) else {
+        return gone(
+            &key.to_string(),
+            &path,
+            &reading
+                .pod_timeline(params)
+                .map_err(|_| Problem::not_found(format!("there is no pod {key}, now or on record")))?,
+        );
+    };
+    let sections: [Section; 2] = [view::pod::arithmetic(&pod), view::pod::facts(&pod, reading.now())];
+    let what_if = Params::default().with("pod", &key);
+    let page = Page::of(sections)
+        .titled(&key)
+        .action(if pod.node.is_some() { "Try another" } else { "Why is it pending?" }, what_if.url("/what-if"));
+    Ok(page
+        .action("How many more fit?", what_if.with("replicas", "max").url("/what-if"))
+        .action("Timeline", format!("{path}/timeline")))
+}

@@ -1,0 +1,110 @@
+//! Forms, as data for the template.
+
+use crate::service::Params;
+
+pub struct Form {
+    pub post: bool,
+    pub groups: Vec<Group>,
+    /// Each button's label, and the `action` that it sends.
+    pub buttons: Vec<(&'static str, &'static str)>,
+    /// The parameters that have no field, and are carried along.
+    pub kept: Vec<&'static str>,
+}
+
+/// Some fields. With a title, they fold away until one is filled in.
+pub struct Group {
+    pub title: &'static str,
+    pub fields: Vec<Field>,
+}
+
+#[derive(Default)]
+pub struct Field {
+    pub name: &'static str,
+    pub label: &'static str,
+    pub value: String,
+    pub example: &'static str,
+    pub control: Control,
+}
+
+#[derive(Default)]
+pub enum Control {
+    #[default]
+    Line,
+    Short,
+    Area,
+    Hidden,
+    /// Each choice's value and label.
+    Select(Vec<(String, String)>),
+    Checks(Vec<(String, String)>),
+}
+
+impl Form {
+    pub fn get(groups: Vec<Group>, kept: &[&'static str]) -> Self {
+        Self { post: false, groups, buttons: vec![("Apply", "")], kept: kept.into() }
+    }
+
+    pub fn post(groups: Vec<Group>, button: &'static str) -> Self {
+        Self { post: true, groups, buttons: vec![(button, "")], kept: Vec::new() }
+    }
+}
+
+impl Group {
+    pub fn new(title: &'static str, fields: impl IntoIterator<Item = Field>) -> Self {
+        Self { title, fields: fields.into_iter().collect() }
+    }
+
+    /// The three ways to select nodes.
+    pub fn selectors(params: &Params) -> Self {
+        Self::new(
+            "",
+            [
+                Field::line(params, "search", "Search", "name, label or version"),
+                Field::line(params, "labelSelector", "Label selector", "pool=general,!spot"),
+                Field::line(params, "fieldSelector", "Field selector", "ready=false"),
+            ],
+        )
+    }
+
+    pub fn manifest_first(params: &Params) -> Self {
+        Self::new(
+            "Apply a manifest first",
+            [Field::line(params, "manifest", "Manifest", "YAML or JSON").control(Control::Area)],
+        )
+    }
+
+    pub fn is_filled(&self) -> bool {
+        self.fields.iter().any(|field| !field.value.is_empty() && !matches!(field.control, Control::Select(_)))
+    }
+}
+
+impl Field {
+    pub fn line(params: &Params, name: &'static str, label: &'static str, example: &'static str) -> Self {
+        Self { name, label, value: params.text(name).into(), example, control: Control::Line }
+    }
+
+    pub fn short(params: &Params, name: &'static str, label: &'static str, example: &'static str) -> Self {
+        Self::line(params, name, label, example).control(Control::Short)
+    }
+
+    /// A value that is not among the choices is added to them, so that it is not lost.
+    pub fn select<A: ToString, B: ToString>(
+        params: &Params,
+        name: &'static str,
+        label: &'static str,
+        choices: impl IntoIterator<Item = (A, B)>,
+    ) -> Self {
+        let mut choices: Vec<_> =
+            choices.into_iter().map(|(value, label)| (value.to_string(), label.to_string())).collect();
+        let own = params.get(name).filter(|own| choices.iter().all(|(value, _)| value != own));
+        choices.extend(own.map(|own| (own.into(), own.into())));
+        Self::line(params, name, label, "").control(Control::Select(choices))
+    }
+
+    pub fn control(self, control: Control) -> Self {
+        Self { control, ..self }
+    }
+
+    pub fn has(&self, choice: &str) -> bool {
+        self.value.split(',').any(|each| each.trim() == choice)
+    }
+}
