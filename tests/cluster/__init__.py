@@ -1,0 +1,7 @@
+"""Tests of a built Stowage against a real control plane. From the repository's root:
+
+    STOWAGE=target/release/stowage python3 -m unittest discover -s tests/cluster -t .
+
+ROUNDS is how often the crash test kills Stowage (10), and SEED picks the moments (1).
+Everything listens on loopback, on ports from 18000 to 18999.
+"""

@@ -1,0 +1,104 @@
+"""A TCP proxy in front of the API server that can break in several ways.
+
+It takes plain HTTP and speaks TLS upstream, so that it can read the request lines.
+"""
+
+import contextlib
+import re
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Callable
+from select import select
+
+from scripts.agreement.plane import Plane
+
+from .ports import free_port
+
+
+class Proxy:
+    def __init__(self, plane: Plane) -> None:
+        self.upstream = ("127.0.0.1", plane.port)
+        self.tls = ssl.create_default_context(cafile=plane.folder / "certs/apiserver.crt")
+        self.listener = socket.create_server(("127.0.0.1", free_port()), backlog=128)
+        self.url = f"http://127.0.0.1:{self.listener.getsockname()[1]}"
+        self.clients: set[socket.socket] = set()
+        self.refusing = self.silent = self.expiring = False
+        threading.Thread(target=self.accept, daemon=True).start()
+
+    def cut(self) -> None:
+        """Closes the connections that are open."""
+        for client in self.clients.copy():
+            with contextlib.suppress(OSError):
+                client.shutdown(socket.SHUT_RDWR)
+
+    def refuse(self) -> None:
+        """Closes the connections that are open, and every new one."""
+        self.refusing = True
+        self.cut()
+
+    def go_silent(self) -> None:
+        """Keeps connections open, and drops what is sent on them."""
+        self.silent = True
+
+    def expire_pod_watches(self) -> None:
+        """Makes the next watch of pods ask for a version that the server has forgotten, and holds up lists of pods."""
+        self.expiring = True
+
+    def mend(self) -> None:
+        was_silent = self.silent
+        self.refusing = self.silent = self.expiring = False
+        if was_silent:
+            self.cut()
+
+    def close(self) -> None:
+        self.refuse()
+        self.listener.shutdown(socket.SHUT_RDWR)
+        self.listener.close()
+
+    def accept(self) -> None:
+        with contextlib.suppress(OSError):
+            while True:
+                client, _ = self.listener.accept()
+                self.clients.add(client)
+                threading.Thread(target=self.carry, args=(client,), daemon=True).start()
+
+    def carry(self, client: socket.socket) -> None:
+        with contextlib.suppress(OSError), client:
+            if not self.refusing:
+                with self.tls.wrap_socket(socket.create_connection(self.upstream), server_hostname="127.0.0.1") as api:
+                    self.relay(client, api)
+        self.clients.discard(client)
+
+    def relay(self, client: socket.socket, api: ssl.SSLSocket) -> None:
+        # A readable TLS socket may hold no data, only a session ticket.
+        api.settimeout(0.05)
+        while True:
+            for source in [api] if api.pending() else select([client, api], [], [])[0]:
+                try:
+                    data = source.recv(1 << 16)
+                except TimeoutError:
+                    continue
+                if not data and not (self.silent and source is api):
+                    return
+                if not data:
+                    return self.stall(lambda: self.silent)
+                if self.silent:
+                    continue
+                if source is api:
+                    client.sendall(data)
+                else:
+                    api.sendall(self.tampered(data))
+
+    def tampered(self, request: bytes) -> bytes:
+        if not (self.expiring and request.startswith(b"GET /api/v1/pods?")):
+            return request
+        if b"watch=true" in request:
+            return re.sub(rb"resourceVersion=\d+", b"resourceVersion=1", request)
+        self.stall(lambda: self.expiring)
+        return request
+
+    def stall(self, condition: Callable[[], bool]) -> None:
+        while condition() and not self.refusing:
+            time.sleep(0.02)
