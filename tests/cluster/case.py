@@ -38,8 +38,9 @@ def report(figures: str) -> None:
 @functools.cache
 def shared_plane() -> Plane:
     stack = contextlib.ExitStack()
-    atexit.register(stack.close)
     plane = stack.enter_context(control_plane(ports.PLANE))
+    # Registered last, so that it runs before tempfile's own hook removes the plane's pid files.
+    atexit.register(stack.close)
     stack.callback(plane.api.link.close)
     plane.load([obj("Namespace", NAMESPACE), *map(node, NODES)])
     return plane
