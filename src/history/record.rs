@@ -216,7 +216,7 @@ impl Decoder {
             COVERAGE => origin.coverage = serde_json::from_slice(record.value).map_err(damaged)?,
             ROOMS => origin.rooms = serde_json::from_slice(record.value).map_err(damaged)?,
             SOURCE => origin.source = serde_json::from_slice(record.value).map_err(damaged)?,
-            _ => self.change(record)?.into_iter().for_each(|change| drop(snapshot.apply(change))),
+            _ => self.change(record)?.into_iter().for_each(|change| _ = snapshot.apply(change)),
         }
         Ok(())
     }

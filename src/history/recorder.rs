@@ -88,6 +88,11 @@ impl History {
         Self { cluster: cluster.clone(), queue: mpsc::channel(1).0, status, rollers: SharedRollers::default() }
     }
 
+    #[cfg(test)]
+    pub(super) fn with_rollers(self, rollers: SharedRollers) -> Self {
+        Self { rollers, ..self }
+    }
+
     /// Returns false if the queue is full and the moment is lost.
     pub fn offer(&self, moment: Moment) -> bool {
         self.queue.try_send(Message::Moment(moment)).is_ok()

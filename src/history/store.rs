@@ -44,12 +44,11 @@ impl Store {
             TryLockError::Error(error) => error.into(),
         })?;
         let file = Self::file_in(folder);
-        if file.metadata().is_ok_and(|metadata| metadata.len() > 0) {
-            check_format(&file).await?;
-        }
-        let writing = options(&file)
+        let is_new = !file.metadata().is_ok_and(|metadata| metadata.len() > 0) || check_format(&file).await? == 0;
+        // Setting it writes to the file even where it is set already.
+        let vacuuming = if is_new { options(&file).auto_vacuum(SqliteAutoVacuum::Incremental) } else { options(&file) };
+        let writing = vacuuming
             .create_if_missing(true)
-            .auto_vacuum(SqliteAutoVacuum::Incremental)
             .journal_mode(SqliteJournalMode::Wal)
             // A commit survives the death of the process. A power cut may undo the last few.
             .synchronous(SqliteSynchronous::Normal)

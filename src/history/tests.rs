@@ -1,1 +1,276 @@
+//! A seeded property: whatever happens to a record, it gives back what was live.
 
+use std::sync::Arc;
+
+use fastrand::Rng;
+use serde_json::json;
+
+use super::prune::{self, Pruning};
+use super::writer::{SharedRollers, Writer};
+use super::*;
+use crate::model::attribute::Attribute;
+use crate::model::node_filter::NodeFilter;
+use crate::model::origin::Stale;
+use crate::model::pod::{Particulars, Phase};
+use crate::model::series::{Figure, Subject};
+use crate::model::{Key, Kind, Object, Pod, Snapshot, Text};
+
+const MINUTE: i64 = 60_000;
+
+fn change(random: &mut Rng, snapshot: &mut Snapshot) {
+    let (node, namespace, name) =
+        (format!("n{}", random.u8(..5)), format!("ns{}", random.u8(..2)), format!("p{}", random.u8(..12)));
+    let metadata = json!({"name": name, "namespace": namespace, "uid": random.choice(["", "x", "0a1b2c3d-0000-4000-8000-00000000ffff"])});
+    match random.u8(..12) {
+        0 => snapshot.remove(Kind::Node, &Key::global(&node.into())),
+        1 | 2 => {
+            let status = json!({"allocatable": {"cpu": random.u8(1..9), "memory": "7Gi"}, "conditions": [{"type": "Ready", "status": random.choice(["True", "False"])}]});
+            let node =
+                json!({"metadata": {"name": node, "labels": {"pool": random.choice(["a", "b"])}}, "status": status});
+            snapshot.put(Object::deserialize(Kind::Node, node).unwrap())
+        }
+        3 | 4 => snapshot.remove(Kind::Pod, &Key::new(&namespace.into(), &name.into())),
+        5 => snapshot.put(
+            Object::deserialize(Kind::Service, json!({"metadata": metadata, "spec": {"selector": {"app": node}}}))
+                .unwrap(),
+        ),
+        _ => {
+            let resources = json!({"requests": {"cpu": format!("{}m", random.u8(1..5) * 50), "memory": "1.5Gi"}, "limits": {"example.com/gpu": 1}});
+            let spec = json!({"nodeName": random.choice([&node, &node, ""]), "containers": [{"name": "c", "resources": resources}]});
+            let mut pod = Pod::new(serde_json::from_value(json!({"metadata": metadata, "spec": spec})).unwrap());
+            (pod.phase, pod.started) = (
+                random.choice([Phase::Running, Phase::Pending, Phase::Failed]).unwrap(),
+                Some(timestamp(random.i64(..1 << 40).max(-5))),
+            );
+            pod.deleted = random.bool().then_some(snapshot.origin.at);
+            snapshot
+                .put(Object::Pod(pod.with(Particulars { preempted: random.bool(), ..Particulars::default() }).into()))
+        }
+    };
+}
+
+/// A snapshot, and the first and last millisecond for which it is on record.
+type Truth = Vec<(i64, i64, Arc<Snapshot>)>;
+
+/// Returns what the store should hold.
+async fn live_a_life(
+    random: &mut Rng,
+    folder: &std::path::Path,
+    name: &Text,
+    rollers: &SharedRollers,
+) -> (Store, Truth) {
+    let store = Store::open(folder).await.unwrap();
+    let (mut now, mut snapshot, mut truth) =
+        (jiff::Timestamp::now().as_millisecond() - 30 * COARSE, Arc::new(Snapshot::default()), Truth::new());
+    for _ in 0..4 {
+        let (mut writer, mut continuous) =
+            (Writer::resume(&store, name, rollers.clone(), 90 * MINUTE).await.unwrap(), false);
+        for _ in 0..random.usize(10..25) {
+            let mut batch = Vec::new();
+            for _ in 0..random.usize(1..4) {
+                now += if random.bool() { random.i64(1..50) } else { random.i64(1..14 * MINUTE) };
+                let mut next = Snapshot::clone(&snapshot);
+                next.origin.at = timestamp(now);
+                next.origin.stale =
+                    (random.u8(..15) == 0).then(|| Stale { since: timestamp(now), reason: String::new() });
+                (0..random.u8(..5)).for_each(|_| change(random, &mut next));
+                // Sometimes it is only a heartbeat.
+                if random.u8(..4) > 0 || snapshot.origin.stale.is_some() {
+                    snapshot = next.into();
+                }
+                continuous &= random.u8(..20) > 0;
+                batch.push(Moment { snapshot: snapshot.clone(), known_until: now, continuous });
+                if snapshot.origin.stale.is_none() {
+                    truth.last_mut().filter(|_| continuous).into_iter().for_each(|last| last.1 = now - 1);
+                    truth.push((now, now, snapshot.clone()));
+                }
+                continuous = snapshot.origin.stale.is_none();
+            }
+            writer.write(&batch).await.unwrap();
+        }
+        let retention = Retention { age: random.i64(6..40) * COARSE, bytes: i64::MAX };
+        while prune::step(&store, retention, now).await.unwrap() == Pruning::Unfinished {}
+        truth.retain_mut(|(first, last, _)| {
+            *first = (*first).max(now - retention.age);
+            first <= last
+        });
+    }
+    (store, truth)
+}
+
+fn assert_same(rebuilt: &Snapshot, live: &Snapshot, context: &str) {
+    rebuilt.differences(live, |rebuilt, live| panic!("{context}: {rebuilt:?} should be {live:?}"));
+    assert!(
+        rebuilt.nodes().iter().map(|state| &state.load).eq(live.nodes().iter().map(|state| &state.load)),
+        "{context}"
+    );
+}
+
+fn recount(snapshot: &Snapshot, subject: &Subject, figure: Figure, resource: &str) -> i64 {
+    let nodes = snapshot.nodes().iter().filter(|state| match subject {
+        Subject::Node(name) => state.node.name() == name,
+        Subject::Group(key, value) => key.of(&state.node) == Some(value),
+        Subject::Selection(filter) => filter.matches(&state.node),
+        _ => true,
+    });
+    let namespace = if let Subject::Namespace(name) = subject { Some(name) } else { None };
+    let is_its = |pod: &&Arc<Pod>| namespace.is_none_or(|name| pod.namespace() == name);
+    match figure {
+        Figure::Requested => {
+            nodes.flat_map(|state| &state.pods).filter(is_its).map(|pod| pod.footprint().requests.get(resource)).sum()
+        }
+        Figure::Limits => {
+            nodes.flat_map(|state| &state.pods).filter(is_its).map(|pod| pod.footprint().limits.get(resource)).sum()
+        }
+        Figure::Pending if namespace.is_some() || *subject == Subject::Cluster => {
+            snapshot.waiting().filter(is_its).count() as i64
+        }
+        Figure::Allocatable if namespace.is_none() => nodes.map(|state| state.allocatable.get(resource)).sum(),
+        Figure::NotReady if namespace.is_none() => nodes.filter(|state| !state.node.is_ready()).count() as i64,
+        _ => 0,
+    }
+}
+
+async fn assert_series(history: &History, truth: &Truth, subject: &Subject, step: i64, context: &str) {
+    // The hour that pruning cut into keeps its rollup whole, so the check starts after it.
+    let (from, to) = ((truth[0].0 / COARSE + 1) * COARSE, (truth[truth.len() - 1].1 / COARSE + 1) * COARSE);
+    let range = ((from + step - 1) / step * step, (to / step + 1) * step, step);
+    let buckets =
+        history.series(subject, range, std::time::Instant::now() + std::time::Duration::from_secs(3600)).await.unwrap();
+    for start in (range.0..range.1).step_by(step as usize) {
+        let held =
+            truth.iter().map(|(first, last, snapshot)| ((last + 1).min(start + step) - start.max(*first), snapshot));
+        let held: Vec<_> = held.filter(|(time, _)| *time > 0).collect();
+        let (covered, bucket) =
+            (held.iter().map(|(time, _)| time).sum::<i64>(), buckets.iter().find(|bucket| bucket.start == start));
+        assert_eq!(bucket.map_or(0, |bucket| bucket.covered), covered, "{context}: {subject} at {start}");
+        let figures = [
+            (Figure::Requested, "cpu"),
+            (Figure::Requested, "memory"),
+            (Figure::Limits, "example.com/gpu"),
+            (Figure::Allocatable, "cpu"),
+            (Figure::NotReady, ""),
+            (Figure::Pending, ""),
+        ];
+        for (figure, resource) in figures {
+            let values =
+                held.iter().map(|(time, snapshot)| (i128::from(*time), recount(snapshot, subject, figure, resource)));
+            let (integral, peak) =
+                values.fold((0, 0), |(sum, peak), (time, value)| (sum + time * i128::from(value), peak.max(value)));
+            let (got, got_peak) = bucket
+                .and_then(|bucket| bucket.get(figure, resource))
+                .map_or((0, 0), |total| (total.integral, total.peak));
+            let rounding = i128::from(covered) / if resource == "memory" { 1 } else { 1000 } + 24;
+            assert!(
+                got_peak == peak && (got - integral).abs() <= rounding,
+                "{context}: {subject} {figure:?} {resource} at {start}: {got}, {got_peak} for {integral}, {peak}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn every_moment_and_series_equals_what_was_live() {
+    for seed in 0..6 {
+        let (folder, name, random) = (tempfile::tempdir().unwrap(), Text::new("lab"), &mut Rng::with_seed(seed));
+        let rollers = SharedRollers::default();
+        let (store, truth) = live_a_life(random, folder.path(), &name, &rollers).await;
+        let mut reader = Reader::begin(&store, &name).await.unwrap();
+        assert!(matches!(reader.moment(truth[0].0 - 1).await, Err(HistoryError::TooEarly { .. })), "seed {seed}");
+        for (index, (first, last, live)) in truth.iter().enumerate() {
+            for at in [*first, *last] {
+                assert_same(&reader.moment(at).await.unwrap(), live, &format!("seed {seed} at {at}"));
+            }
+            if truth.get(index + 1).is_some_and(|next| next.0 > last + 1) {
+                assert!(
+                    matches!(reader.moment(last + 1).await, Err(HistoryError::Gap { .. })),
+                    "seed {seed} after {last}"
+                );
+            }
+        }
+        let selection = Subject::Selection(NodeFilter::parse("pool=a", "ready=true", "").unwrap());
+        let subjects = [
+            Subject::Cluster,
+            Subject::Node("n1".into()),
+            Subject::Namespace("ns0".into()),
+            Subject::Group(Attribute::Pool, "b".into()),
+            selection,
+        ];
+        // One history has the writer's open buckets at hand, and the other must rebuild them.
+        for history in
+            [History::of(store.clone(), &name).with_rollers(rollers.clone()), History::of(store.clone(), &name)]
+        {
+            for (subject, step) in
+                subjects.iter().flat_map(|subject| [2 * COARSE, 3 * FINE, 7 * MINUTE].map(|step| (subject, step)))
+            {
+                assert_series(&history, &truth, subject, step, &format!("seed {seed}")).await;
+            }
+        }
+    }
+}
+
+fn moment(snapshot: &Snapshot, at: i64) -> Moment {
+    let mut snapshot = snapshot.clone();
+    snapshot.origin.at = timestamp(at);
+    Moment { snapshot: snapshot.into(), known_until: at, continuous: true }
+}
+
+fn with_services(names: std::ops::Range<u64>) -> Snapshot {
+    let mut snapshot = Snapshot::default();
+    for number in names {
+        let name = format!("{:x}", Rng::with_seed(number).u128(..));
+        snapshot
+            .put(Object::deserialize(Kind::Service, json!({"metadata": {"name": name, "namespace": "ns"}})).unwrap());
+    }
+    snapshot
+}
+
+#[tokio::test]
+async fn a_clock_that_steps_back_does_not_reorder_history() {
+    let (folder, name) = (tempfile::tempdir().unwrap(), Text::new("lab"));
+    let store = Store::open(folder.path()).await.unwrap();
+    for run in [[(1, 9000), (2, 4000)], [(3, 1000), (4, 1000)]] {
+        let mut writer = Writer::resume(&store, &name, SharedRollers::default(), i64::MAX).await.unwrap();
+        writer.write(&run.map(|(count, at)| moment(&with_services(0..count), at))).await.unwrap();
+    }
+    let mut reader = Reader::begin(&store, &name).await.unwrap();
+    for count in 1..=4 {
+        assert_eq!(reader.moment(8999 + count).await.unwrap().all(Kind::Service).len(), count as usize);
+    }
+}
+
+#[tokio::test]
+async fn a_size_limit_drops_the_oldest_and_returns_the_space() {
+    let (folder, name) = (tempfile::tempdir().unwrap(), Text::new("lab"));
+    let store = Store::open(folder.path()).await.unwrap();
+    let mut writer = Writer::resume(&store, &name, SharedRollers::default(), 2000).await.unwrap();
+    for step in 1..=30 {
+        writer.write(&[moment(&with_services(step * 500..step * 500 + 500), step as i64 * 1000)]).await.unwrap();
+    }
+    while prune::step(&store, Retention { bytes: 300_000, ..Retention::ALL }, 30_000).await.unwrap()
+        == Pruning::Unfinished
+    {}
+    let mut reader = Reader::begin(&store, &name).await.unwrap();
+    assert!(matches!(reader.moment(10_000).await, Err(HistoryError::TooEarly { .. })));
+    assert_same(&reader.moment(29_000).await.unwrap(), &with_services(14_500..15_000), "after pruning");
+    drop(reader);
+    store.close().await;
+    assert!(Store::file_in(folder.path()).metadata().unwrap().len() <= 300_000);
+}
+
+#[tokio::test]
+async fn a_dump_can_be_imported_into_a_gap() {
+    let (folder, name) = (tempfile::tempdir().unwrap(), Text::new("lab"));
+    let store = Store::open(folder.path()).await.unwrap();
+    let mut writer = Writer::resume(&store, &name, SharedRollers::default(), i64::MAX).await.unwrap();
+    let later = Moment { continuous: false, ..moment(&with_services(0..2), 5000) };
+    writer.write(&[moment(&with_services(0..1), 1000), later, moment(&with_services(0..3), 6000)]).await.unwrap();
+    let mut dump = with_services(10..20);
+    (dump.origin.cluster, dump.origin.at) = (name.clone(), timestamp(3000));
+    import(&store, &dump).await.unwrap();
+    assert!(matches!(import(&store, &dump).await, Err(HistoryError::Recorded(_))));
+    let mut reader = Reader::begin(&store, &name).await.unwrap();
+    for (at, names) in [(1000, 0..1), (3000, 10..20), (5000, 0..2), (6000, 0..3)] {
+        assert_same(&reader.moment(at).await.unwrap(), &with_services(names), &at.to_string());
+    }
+}

@@ -58,17 +58,12 @@ struct Tail {
 }
 
 pub async fn cluster_id(connection: &mut SqliteConnection, name: &str) -> Result<i64> {
-    let upsert =
-        sqlx::query_scalar("INSERT INTO clusters (name) VALUES (?) ON CONFLICT DO UPDATE SET name = name RETURNING id");
-    Ok(upsert.bind(name).fetch_one(connection).await?)
+    sqlx::query("INSERT OR IGNORE INTO clusters (name) VALUES (?)").bind(name).execute(&mut *connection).await?;
+    Ok(sqlx::query_scalar("SELECT id FROM clusters WHERE name = ?").bind(name).fetch_one(connection).await?)
 }
 
 pub async fn put_span(connection: &mut SqliteConnection, cluster: i64, span: Span) -> Result<()> {
-    let query = if span.last < span.first {
-        sqlx::query("DELETE FROM spans WHERE cluster = ?1 AND first_ms = ?2 AND last_ms >= ?3")
-    } else {
-        sqlx::query("INSERT OR REPLACE INTO spans (cluster, first_ms, last_ms) VALUES (?, ?, ?)")
-    };
+    let query = sqlx::query("INSERT OR REPLACE INTO spans (cluster, first_ms, last_ms) VALUES (?, ?, ?)");
     query.bind(cluster).bind(span.first).bind(span.last).execute(connection).await?;
     Ok(())
 }
@@ -98,10 +93,9 @@ pub async fn put_checkpoint(
 impl Writer {
     /// Picks up where the record ends. Whatever comes next starts a new span.
     pub async fn resume(store: &Store, name: &Text, rollers: SharedRollers, longest_segment: i64) -> Result<Self> {
-        let cluster = cluster_id(&mut *store.writer.acquire().await?, name).await?;
         let mut reader = Reader::begin(store, name).await?;
         let checkpoint = reader.checkpoint_before(i64::MAX).await?;
-        let watermarks = rollup::watermarks(&mut reader.transaction, cluster).await?;
+        let watermarks = rollup::watermarks(&mut reader.transaction, reader.cluster).await?;
         let resumed = match watermarks {
             Some(starts) => Some(reader.resume_rollers(starts).await?),
             None => None,
@@ -111,7 +105,8 @@ impl Writer {
         let latest = reader.spans().await?.last().map(|span| span.last).max(reader.last_frame().await?).max(checkpoint);
         Ok(Self {
             store: store.clone(),
-            cluster,
+            // Nothing is written before all of that has been read and found sound.
+            cluster: cluster_id(&mut *store.writer.acquire().await?, name).await?,
             encoder: Encoder::default(),
             recorded: checkpoint.map(|_| snapshot.into()),
             latest: latest.unwrap_or(i64::MIN),
@@ -156,7 +151,8 @@ impl Writer {
     ) -> Result<()> {
         let stale_since = snapshot.origin.stale.as_ref().map(|stale| stale.since.as_millisecond());
         if let Some(mut span) = self.span.take_if(|_| stale_since.is_some() || !continuous) {
-            span.last = span.last.min(stale_since.unwrap_or(i64::MAX));
+            // The first moment always stays: pruning keeps only the checkpoints that a span needs.
+            span.last = stale_since.map_or(span.last, |since| since.clamp(span.first, span.last));
             put_span(connection, self.cluster, span).await?;
             self.write_log(connection, true).await?;
         }
@@ -193,7 +189,8 @@ impl Writer {
             self.write_log(connection, true).await?;
             put_checkpoint(connection, self.cluster, at, self.recorded.is_none(), &mut self.encoder, snapshot).await?;
             (self.checkpoint_at, self.changes_since_checkpoint) = (at, 0);
-        } else if self.tail.frames.len() >= MERGED_BYTES {
+        } else if self.tail.frames.len() >= MERGED_BYTES || self.span.is_none() {
+            // A span's first frame has a row to itself, since an import may put a checkpoint there.
             self.write_log(connection, true).await?;
         }
         (self.recorded, self.latest) = (Some(snapshot.clone()), until);

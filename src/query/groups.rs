@@ -73,7 +73,7 @@ pub fn keys(snapshot: &Snapshot) -> Vec<NodeKey> {
         (Attribute::NAMED.map(|_| HashSet::default()), HashMap::<&Text, HashSet<&Text>>::default());
     for node in snapshot.nodes().iter().map(|state| &state.node) {
         Attribute::NAMED.iter().zip(&mut named).for_each(|(key, values)| values.extend(key.of(node)));
-        node.metadata.labels.iter().for_each(|(name, value)| drop(labels.entry(name).or_default().insert(value)));
+        node.metadata.labels.iter().for_each(|(name, value)| _ = labels.entry(name).or_default().insert(value));
     }
     let labels = labels.into_iter().map(|(name, values)| (Attribute::Label(name.clone()), values));
     let all = Attribute::NAMED

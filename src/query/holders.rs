@@ -135,7 +135,7 @@ pub fn namespaces(
     let limited = snapshot.objects().quotas.iter().map(|quota| &quota.metadata.namespace);
     limited
         .filter(|own| filter.is_empty() && (namespace.is_empty() || *own == namespace))
-        .for_each(|own| drop(holdings.entry((own, "", "")).or_default()));
+        .for_each(|own| _ = holdings.entry((own, "", "")).or_default());
     window.cut(sorted(holdings, &totals, sort, window), |(_, ((name, ..), Holding { load, pending }))| Namespace {
         name: name.into(),
         pods: load.requested.pods as usize,

@@ -92,7 +92,7 @@ pub fn trend(key: GroupKey, resource: &Text, allocatable: i64, hours: &[Bucket],
     let margin = student * (residual / spread / (days - 2) as f64).sqrt();
     let left = allocatable as f64 - (mean_peak - slope * mean_day);
     let days_at = |slope: f64| Some(left / slope).filter(|days| (0.0..=HORIZON_DAYS).contains(days));
-    let date = |slope| now.checked_add(SignedDuration::from_secs((days_at(slope)? * 86_400.0) as i64)).ok();
+    let date = |slope| now.checked_add(SignedDuration::from_secs((days_at(slope)? * 86_400.0).round() as i64)).ok();
     let whole = |slope| days_at(slope).map(|days| days.round() as usize);
     let (name, rate) = (noun(resource), humane(resource, slope.abs().round() as i64));
     trend.per_day = Some(slope);

@@ -330,6 +330,13 @@ impl Displaced {
     }
 }
 
+impl NodeFit {
+    /// Its first few reasons, in plain words.
+    pub fn why_not(&self) -> String {
+        self.reasons.iter().take(3).map(|reason| reason.detail.as_str()).collect::<Vec<_>>().join("; ")
+    }
+}
+
 impl WorkloadOutcome {
     /// `Deployment shop/web`, with the role if there is one.
     pub fn title(&self) -> String {

@@ -22,11 +22,7 @@ fn obstacle(workload: &WorkloadOutcome) -> String {
     };
     match (nearest, funnel.last()) {
         (Some(node), _) if is_rejected(&node.reasons[0].message) => node.reasons[0].detail.clone(),
-        (Some(node), _) => format!(
-            "the nearest miss is {} ({})",
-            node.name,
-            some_of(node.reasons.iter().map(|reason| &reason.detail), 2)
-        ),
+        (Some(node), _) => format!("the nearest miss is {} ({})", node.name, node.why_not()),
         (None, Some(step)) => format!("the last nodes are ruled out by {}", rule_title(step.rule)),
         (None, None) => "there is no node to try".into(),
     }

@@ -20,6 +20,8 @@ pub mod scenario;
 mod score;
 mod simulate;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod unchecked;
 mod world;
 

@@ -179,13 +179,13 @@ fn stateful_set(
         {
             Some(ordinal) if pod.holds_place() => {
                 let stays = is_current || ordinal < ordinals.start.saturating_add(workload.strategy.partition);
+                update.replaces -= usize::from(stays && !is_current);
                 members.insert(ordinal, Some(pod).filter(|_| !stays));
             }
             _ => run.overlay.evict(&pod),
         }
     }
-    update.replaces = members.values().flatten().count();
-    update.kept = members.len() - update.replaces;
+    update.kept = members.values().filter(|pod| pod.is_none()).count();
     let missing: Vec<_> = ordinals.filter(|ordinal| !members.contains_key(ordinal)).collect();
     // A terminating pod of the same name must be gone before its successor can be created.
     for ordinal in &missing {

@@ -123,7 +123,8 @@ impl Reading {
     pub fn series(&self, params: &Params) -> Result<Series, Problem> {
         let ((subject, scope), (from, to), spans) = (self.subject(params)?, self.ends(params)?, self.spans()?);
         let resource = self.resource(params, params::RESOURCE.name)?.unwrap_or_else(|| CPU.into());
-        let to = to.as_millisecond();
+        // Unless an end is named, the moment that is being looked at is the last one within.
+        let to = to.as_millisecond() + i64::from(params.get(params::TO.name).is_none());
         let from = from.map_or_else(
             || (to - DAY).max(spans.first().map_or(to, |span| span.first)).min(to - 1),
             Timestamp::as_millisecond,

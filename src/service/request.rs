@@ -256,7 +256,9 @@ impl WhatIfRequest {
         if let Some(replicas) = &self.replicas {
             match (&mut scenario.submission.workloads[..], replicas.or_word("replicas", "max")?) {
                 ([only], _) if only.kind == "DaemonSet" => {
-                    return Err(Problem::bad("replicas does not apply to a DaemonSet, which runs one pod on each node"));
+                    return Err(Problem::bad(
+                        "replicas does not apply to a DaemonSet, which runs one pod on each node",
+                    ));
                 }
                 ([only], count) => (only.replicas, scenario.fill) = (count, count.is_none()),
                 (all, _) => {

@@ -134,7 +134,12 @@ pub fn verdict(summary: &Summary, groups: &[Group]) -> Section {
         note(
             true,
             Tone::Warn,
-            format!("{} has {} of its {} requested", groups::title(&group.key), percent(share), noun(resource)),
+            format!(
+                "the group {} has {} of its {} requested",
+                groups::title(&group.key),
+                percent(share),
+                noun(resource)
+            ),
             &link,
         );
     }
@@ -156,14 +161,14 @@ pub fn verdict(summary: &Summary, groups: &[Group]) -> Section {
     let (tone, text) = match tightest(&summary.resources) {
         None => (Tone::Warn, "No node reports its capacity, so how full the cluster is cannot be told.".into()),
         Some((name, share)) if share >= TIGHT => {
-            let usable = summary.resources.get(name).and_then(|figures| figures.usable).unwrap_or(0);
+            let idle = summary.resources.get(name).and_then(|figures| figures.idle).unwrap_or(0).max(0);
             (
                 Tone::of_share(Some(share)),
                 format!(
-                    "The cluster is short of {}: {} is requested, and {} is left to use.",
+                    "The cluster is short of {}: {} is requested, which leaves {} idle.",
                     noun(name),
                     percent(share),
-                    humane(name, usable)
+                    humane(name, idle)
                 ),
             )
         }

@@ -41,7 +41,7 @@ pub fn pending(list: &List<PendingGroup>, now: Timestamp) -> Vec<Section> {
             .nodes
             .iter()
             .filter(|node| !node.reasons.is_empty())
-            .map(|node| Cell::node(&node.name).aside(some_of(node.reasons.iter().map(|reason| &reason.detail), 3)));
+            .map(|node| Cell::node(&node.name).aside(node.why_not()));
         let facts = [
             ("Verdict", group.verdict.map(|verdict| Cell::tag(verdict.words(), tone(verdict))).unwrap_or_default()),
             ("Each requests", Cell::new(amounts(&group.requests))),

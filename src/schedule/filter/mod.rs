@@ -123,7 +123,7 @@ impl Stage {
         for prepare in table {
             match prepare(world, pod) {
                 Ok(filter) => stage.filters.extend(filter),
-                Err(rejection) => drop(stage.rejection.get_or_insert(rejection)),
+                Err(rejection) => _ = stage.rejection.get_or_insert(rejection),
             }
         }
         stage

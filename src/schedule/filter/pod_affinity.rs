@@ -58,7 +58,7 @@ pub(super) fn prepare(world: &World<'_>, pod: &Pod) -> Prepared {
         }
     }
     for Counted { term, tally, .. } in &mut state.repelling {
-        term.each_match(world, |_, at| drop(tally.add(at, 1)));
+        term.each_match(world, |_, at| _ = tally.add(at, 1));
     }
     if let Some(first) = affinity.pod_affinity.required.first() {
         OwnTerm::new(world, pod, first).each_match(world, |other, at| state.attract(other, at, 1));

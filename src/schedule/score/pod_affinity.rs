@@ -32,7 +32,7 @@ fn preferred(affinity: &Affinity) -> impl Iterator<Item = (&PodTerm, i64)> {
 pub(super) fn prepare(world: &World<'_>, pod: &Pod) -> Prepared {
     let wish = |(term, weight)| {
         let (term, mut matches) = (OwnTerm::new(world, pod, term), Tally::new(world.snapshot, &term.topology_key));
-        term.each_match(world, |_, at| drop(matches.add(at, 1)));
+        term.each_match(world, |_, at| _ = matches.add(at, 1));
         Wish { term, weight, matches }
     };
     let wishes: Vec<_> = preferred(&pod.spec().affinity).map(wish).collect();
@@ -46,7 +46,7 @@ pub(super) fn prepare(world: &World<'_>, pod: &Pod) -> Prepared {
     for cohort in world.snapshot.affine_cohorts() {
         for (key, weight) in credits(&cohort.shape, pod, &labels, hard_weight) {
             let tally = Tally::among(&mut given, world.snapshot, &key);
-            world.each_of(cohort, |_, at| drop(tally.add(at, weight)));
+            world.each_of(cohort, |_, at| _ = tally.add(at, weight));
         }
     }
     let from_sibling = credits(&pod.shape, pod, &labels, hard_weight);
@@ -87,7 +87,7 @@ impl Scorer for Credits {
             wish.matches.add(at, 1);
         }
         for (key, weight) in &self.from_sibling {
-            self.given.iter_mut().filter(|tally| tally.key == *key).for_each(|tally| drop(tally.add(at, *weight)));
+            self.given.iter_mut().filter(|tally| tally.key == *key).for_each(|tally| _ = tally.add(at, *weight));
         }
     }
 

@@ -43,7 +43,7 @@ impl Demo {
             now: present,
         };
         demo.snapshot.origin.source = Source::Demo;
-        objects.into_iter().for_each(|object| drop(demo.snapshot.put(object)));
+        objects.into_iter().for_each(|object| _ = demo.snapshot.put(object));
         for steps_left in (0..=story::HISTORY_HOURS * 3600 / STEP.as_secs()).rev() {
             demo.advance(present - STEP * steps_left as i32);
             record(&demo.snapshot);
@@ -89,7 +89,7 @@ impl Demo {
         let mut waiting: Vec<_> = self.snapshot.waiting().cloned().collect();
         waiting.sort_by_key(|pod| std::cmp::Reverse((pod.shape.priority(), pod.shape.footprint().requests.memory)));
         waiting.iter().for_each(|pod| self.schedule(pod));
-        objects::with_usage(&self.snapshot).into_iter().for_each(|quota| drop(self.snapshot.put(quota)));
+        objects::with_usage(&self.snapshot).into_iter().for_each(|quota| _ = self.snapshot.put(quota));
     }
 
     /// Pods on a broken node are evicted and, with no kubelet to end them, stay terminating.
@@ -100,7 +100,7 @@ impl Demo {
                 match (pod.deleted, state.node.is_ready()) {
                     (None, false) => self.stop(pod),
                     (Some(deleted), true) if self.now.as_second() - deleted.as_second() >= grace => {
-                        drop(self.snapshot.remove(Kind::Pod, &pod.key()))
+                        _ = self.snapshot.remove(Kind::Pod, &pod.key())
                     }
                     _ => {}
                 }
@@ -129,7 +129,7 @@ impl Demo {
         } else {
             let wanted = story::replicas(&workload.name, workload.replicas.unwrap_or(1), hour);
             pods.iter().skip(wanted).for_each(|pod| self.stop(pod));
-            objects::controllers(workload, wanted).into_iter().for_each(|object| drop(self.snapshot.put(object)));
+            objects::controllers(workload, wanted).into_iter().for_each(|object| _ = self.snapshot.put(object));
             vec![Text::default(); wanted.saturating_sub(pods.len())]
         };
         for (index, pin) in pins.iter().enumerate() {
@@ -167,7 +167,7 @@ impl Demo {
             )
         };
         let Some(node) = feasible.min_by_key(cost).map(|state| state.node.clone()) else { return };
-        objects::volumes(pod, &node).into_iter().for_each(|object| drop(self.snapshot.put(object)));
+        objects::volumes(pod, &node).into_iter().for_each(|object| _ = self.snapshot.put(object));
         let mut pod = pod.clone();
         (pod.node, pod.phase, pod.started) = (node.name().clone(), Phase::Running, Some(self.now));
         self.snapshot.put(Object::Pod(pod.into()));

@@ -144,7 +144,7 @@ pub fn replicas(workload: &str, today: usize, hour: f64) -> usize {
     let share = match workload {
         "web" | "catalog" | "checkout" => growth * (0.6 + 0.4 * daytime),
         "search" | "cache" => growth,
-        "etl" => 1.25 - 0.25 * daytime,
+        "etl" => 0.7 + 0.3 * daytime,
         "fine-tune" => f64::from(hour >= -5.0),
         "year-end-report" => f64::from(hour >= -2.0),
         // One trainer is stopped, and takes hours to write its checkpoint.

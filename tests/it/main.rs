@@ -1,0 +1,12 @@
+//! The `stowage` binary, used as people and scripts use it.
+
+mod accounting;
+mod api;
+mod cases;
+mod docs;
+mod dumps;
+mod history;
+mod manifests;
+mod planning;
+mod support;
+mod what_if;
