@@ -47,6 +47,10 @@ pub enum Question {
     Namespaces(Asked<Holders>),
     /// List what each workload holds
     Workloads(Asked<Holders>),
+    /// List what is wrong with the cluster's numbers
+    Findings(Asked<Gate>),
+    /// Name the attributes that best explain NotReady or pressured nodes
+    Suspects(Asked<Selectors>),
     /// Try a manifest or a pod, and remove or add nodes
     WhatIf(Asked<WhatIf>),
     /// Explain why pods are pending
@@ -226,6 +230,11 @@ flags! {
     pub struct Holders includes listing: Listing {
         /// Only this namespace
         namespace 'n' => "namespace" as "NAME",
+    }
+
+    pub struct Gate includes selectors: Selectors {
+        /// Exit with status 1 if a finding is this bad or worse: info, warning or critical
+        fail_on => "failOn" as "SEVERITY",
     }
 
     pub struct Applied {

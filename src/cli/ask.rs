@@ -8,11 +8,12 @@ use super::args::{Asked, Common, Flags, Format, Question};
 use super::open::{Purpose, open, read_text};
 use super::{print, warn};
 use crate::model::Kind;
+use crate::query::findings::Severity;
 use crate::schedule::answer::Verdict;
 use crate::service::operations::Reply;
 use crate::service::request::WhatIfRequest;
 use crate::service::{Params, Problem, Reading, Work};
-use crate::view::{self, Section, csv, history, lists, planning};
+use crate::view::{self, Section, csv, diagnosis, history, lists, planning};
 
 /// An answer both ways: as the API sends it and as people read it.
 struct Answer {
@@ -50,6 +51,10 @@ pub async fn answer(question: Question) -> anyhow::Result<bool> {
         Question::Workloads(asked) => {
             ask(asked, Present, |on, with| listed(on, on.workloads(with)?, lists::workloads(on, with)?)).await
         }
+        Question::Findings(asked) => ask(asked, Present, findings).await,
+        Question::Suspects(asked) => {
+            ask(asked, Present, |on, with| both(on, on.suspects(with)?, |list| vec![diagnosis::suspects(list)])).await
+        }
         Question::WhatIf(asked) => ask(asked, Present, what_if).await,
         Question::Pending(asked) => {
             ask(asked, Present, |on, with| both(on, on.pending(with)?, |list| planning::pending(list, on.now()))).await
@@ -72,6 +77,15 @@ pub async fn answer(question: Question) -> anyhow::Result<bool> {
             ask(asked, Past, |on, with| both(on, on.forecast(with)?, |each| vec![history::forecast(each)])).await
         }
     }
+}
+
+fn findings(reading: &Reading, params: &Params) -> Result<Answer, Problem> {
+    let severity = |text: &str| {
+        serde_json::from_value::<Severity>(text.into()).map_err(|error| Problem::bad(format!("--fail-on: {error}")))
+    };
+    let (threshold, list) = (params.get("failOn").map(severity).transpose()?, reading.findings(params)?);
+    let is_yes = threshold.is_none_or(|threshold| list.items.iter().all(|finding| finding.severity < threshold));
+    Ok(Answer { is_yes, ..both(reading, list, diagnosis::findings)? })
 }
 
 fn what_if(reading: &Reading, params: &Params) -> Result<Answer, Problem> {

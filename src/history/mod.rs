@@ -5,6 +5,7 @@ mod bytes;
 mod import;
 mod prune;
 mod reader;
+mod rebuild;
 mod record;
 mod recorder;
 mod roller;

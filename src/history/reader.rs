@@ -1,13 +1,12 @@
 //! Reads one cluster's record: what is covered, a moment, and the moments of a stretch.
 
-use std::collections::hash_map::Entry;
 use std::time::Instant;
 
-use foldhash::HashMap;
 use sqlx::{Sqlite, Transaction};
 
 use super::bytes::unpack;
-use super::record::{self, Decoder, Record};
+use super::rebuild::rebuild;
+use super::record::{self, Decoder};
 use super::{HistoryError, Result, Store, timestamp};
 use crate::model::{Change, Key, Kind, Object, Snapshot, Text};
 
@@ -260,42 +259,4 @@ impl Visitor for Search {
         }
         Ok(())
     }
-}
-
-/// Decodes only the last record of each object. Returns how many records the log held.
-fn rebuild(
-    parts: &[Vec<u8>],
-    log: &[Vec<u8>],
-    at: i64,
-    decoder: &mut Decoder,
-    snapshot: &mut Snapshot,
-) -> Result<usize> {
-    let unpack_all = |blocks: &[Vec<u8>]| blocks.iter().map(|block| unpack(block)).collect::<Result<Vec<_>>>();
-    let (parts, log) = (unpack_all(parts)?, unpack_all(log)?);
-    let (mut latest, mut places, mut logged) = (Vec::<Record<'_>>::new(), HashMap::default(), 0);
-    for frame in log.iter().flat_map(|row| record::frames(row)) {
-        let (moment, records) = frame?;
-        for record in record::records(records).take_while(|_| moment <= at) {
-            let record = record?;
-            logged += 1;
-            match places.entry((record.tag, record.key)) {
-                Entry::Occupied(place) => latest[*place.get()] = record,
-                Entry::Vacant(place) => {
-                    place.insert(latest.len());
-                    latest.push(record);
-                }
-            }
-        }
-    }
-    latest.retain(|record| !record.value.is_empty());
-    for record in parts.iter().flat_map(|part| record::records(part)) {
-        let record = record?;
-        if !places.contains_key(&(record.tag, record.key)) {
-            latest.push(record);
-        }
-    }
-    // Shapes come before the pods that use them, and nodes before the pods on them.
-    latest.sort_by_key(|record| record.tag);
-    latest.into_iter().try_for_each(|record| decoder.apply(record, snapshot))?;
-    Ok(logged)
 }

@@ -97,6 +97,7 @@ impl State {
                     self.changed = true;
                 }
             }
+            Event::Usage(usage) => self.changed |= self.snapshot.set_usage(usage.into()),
             Event::ServerVersion(version) => self.server_version = version,
             Event::Rooms(rooms) => {
                 self.changed |= *self.snapshot.origin.rooms != rooms;

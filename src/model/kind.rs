@@ -252,7 +252,8 @@ pub(super) fn differing_by<'a, T: 'a>(
         let side = match (before.peek(), after.peek()) {
             (None, None) => return,
             (Some(old), Some(new)) if is_same(old, new) => {
-                (before.next(), after.next());
+                before.next();
+                after.next();
                 continue;
             }
             (Some(old), Some(new)) => order(old, new),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::usage::Used;
 use super::{Amounts, Node, Pod};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -59,18 +60,19 @@ pub struct NodeState {
     pub load: Load,
     /// In no particular order.
     pub pods: Vec<Arc<Pod>>,
+    pub used: Option<Used>,
 }
 
 impl NodeState {
     pub fn new(node: Arc<Node>, pods: Vec<Arc<Pod>>) -> Self {
         let (capacity, allocatable) = ((&node.status.capacity).into(), (&node.status.allocatable).into());
-        Self { node, capacity, allocatable, load: Load::of(&pods), pods }
+        Self { node, capacity, allocatable, load: Load::of(&pods), pods, used: None }
     }
 
     /// This node with other pods on it.
     pub fn holding(&self, pods: Vec<Arc<Pod>>) -> Self {
         let (capacity, allocatable) = (self.capacity.clone(), self.allocatable.clone());
-        Self { node: self.node.clone(), capacity, allocatable, load: Load::of(&pods), pods }
+        Self { node: self.node.clone(), capacity, allocatable, load: Load::of(&pods), pods, used: None }
     }
 
     pub fn add(&mut self, pod: Arc<Pod>) {

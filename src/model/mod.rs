@@ -49,6 +49,7 @@ pub mod meta;
 pub mod node;
 pub mod node_filter;
 pub mod origin;
+pub mod parallel;
 pub mod pod;
 mod pod_table;
 pub mod policy;
@@ -64,6 +65,7 @@ pub mod storage;
 pub mod submission;
 pub mod text;
 pub mod units;
+pub mod usage;
 
 pub use amounts::Amounts;
 pub use kind::{Change, Kind, Object};

@@ -105,6 +105,11 @@ impl Shape {
         self.spec.priority.unwrap_or(0)
     }
 
+    /// Pods of negative priority hold room until any ordinary pod wants it.
+    pub fn is_placeholder(&self) -> bool {
+        self.priority() < 0
+    }
+
     pub fn is_owned_by(&self, kind: &str) -> bool {
         self.owner.as_ref().is_some_and(|owner| owner.kind == kind)
     }
@@ -151,8 +156,8 @@ pub fn reads_own_labels(selector: &LabelSelector) -> bool {
 impl Pod {
     /// A pod that waits to be scheduled, unless its spec names a node.
     pub fn new(Template { mut metadata, mut spec }: Template) -> Self {
-        let mut own = Particulars::default();
-        own.labels = OWN_LABELS.iter().filter_map(|key| Some((*key, metadata.labels.remove(key)?))).collect();
+        let labels = OWN_LABELS.iter().filter_map(|key| Some((*key, metadata.labels.remove(key)?))).collect();
+        let mut own = Particulars { labels, ..Particulars::default() };
         spec.volumes.retain(|volume| volume.constrains_placement());
         let claims = spec.volumes.iter_mut().filter_map(|volume| volume.persistent_volume_claim.as_mut());
         own.claims = claims.map(|source| std::mem::take(&mut source.claim_name)).collect();

@@ -28,10 +28,29 @@ fn order((hash, pod): &Entry, other: u64, namespace: &Text, name: &Text) -> Orde
     hash.cmp(&other).then_with(|| (pod.namespace(), &pod.name).cmp(&(namespace, name)))
 }
 
+fn by_key(one: &Entry, (hash, pod): &Entry) -> Ordering {
+    one.0.cmp(hash).then_with(|| order(one, *hash, pod.namespace(), &pod.name))
+}
+
+fn hash_and_shard(namespace: &Text, name: &Text) -> (u64, usize) {
+    let hash = FixedState::default().hash_one((namespace, name));
+    (hash, (hash >> 32) as usize % SHARDS)
+}
+
 impl PodTable {
+    /// The pods must have different names.
+    pub fn of(pods: &[Arc<Pod>]) -> Self {
+        let mut shards = vec![Vec::<Entry>::new(); SHARDS];
+        for pod in pods {
+            let (hash, shard) = hash_and_shard(pod.namespace(), &pod.name);
+            shards[shard].push((hash, pod.clone()));
+        }
+        shards.iter_mut().for_each(|shard| shard.sort_unstable_by(by_key));
+        Self(shards.into_iter().map(Arc::new).collect())
+    }
+
     fn locate(&self, namespace: &Text, name: &Text) -> (u64, usize, Result<usize, usize>) {
-        let hash = FixedState::default().hash_one((namespace, name));
-        let shard = (hash >> 32) as usize % SHARDS;
+        let (hash, shard) = hash_and_shard(namespace, name);
         (hash, shard, self.0[shard].binary_search_by(|entry| order(entry, hash, namespace, name)))
     }
 
@@ -68,7 +87,6 @@ impl PodTable {
 
     pub fn differences(&self, after: &Self, mut found: impl FnMut(Option<&Arc<Pod>>, Option<&Arc<Pod>>)) {
         for (old, new) in self.0.iter().zip(&after.0).filter(|(old, new)| !Arc::ptr_eq(old, new)) {
-            let by_key = |a: &Entry, (hash, pod): &Entry| order(a, *hash, pod.namespace(), &pod.name);
             differing(old.iter(), new.iter(), by_key, |old, new| found(old.map(|e| &e.1), new.map(|e| &e.1)));
         }
     }

@@ -82,12 +82,24 @@ impl FromStr for Quantity {
     type Err = BadQuantity;
 
     fn from_str(text: &str) -> Result<Self, BadQuantity> {
+        Self::parse(text, 3)
+    }
+}
+
+impl Quantity {
+    /// Billionths, which is how finely usage is measured.
+    pub fn parse_nanos(text: &str) -> Result<i64, BadQuantity> {
+        Self::parse(text, 9).map(Self::milli_value)
+    }
+
+    /// Keeps this many decimals.
+    fn parse(text: &str, decimals: i64) -> Result<Self, BadQuantity> {
         let bad = || BadQuantity(text.chars().take(64).collect());
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
         let (whole, rest) = split_digits(unsigned);
         let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
         let (format, ten, two) = scale(suffix).filter(|_| !text.is_empty()).ok_or_else(bad)?;
-        let size = scaled(whole.as_bytes(), fraction.as_bytes(), ten + 3, 1 << two);
+        let size = scaled(whole.as_bytes(), fraction.as_bytes(), ten + decimals, 1 << two);
         Ok(Self { millis: if text.starts_with('-') { -size } else { size }, format })
     }
 }

@@ -8,7 +8,9 @@ use foldhash::{HashMap, HashSet};
 use super::kind::{Objects, differing_by};
 use super::layout::{Domains, ImageHolders, Layout};
 use super::origin::Origin;
+use super::parallel::both;
 use super::pod_table::PodTable;
+use super::usage::Usage;
 use super::{Change, Key, Kind, Node, NodeState, Object, Pod, Shape, Text};
 
 /// Every part is shared and copied on write, so a clone is cheap and changing it leaves the
@@ -28,6 +30,7 @@ pub struct Snapshot {
     waiting: Arc<BTreeMap<Key, Arc<Pod>>>,
     /// Pods that are bound to a node which is not there, by that node's name.
     strays: Arc<BTreeMap<Text, Vec<Arc<Pod>>>>,
+    usage: Arc<Usage>,
 }
 
 /// Keyed by the address of the shape.
@@ -43,6 +46,21 @@ pub struct Cohort {
 impl Snapshot {
     pub fn objects(&self) -> &Objects {
         &self.objects
+    }
+
+    pub fn usage(&self) -> &Arc<Usage> {
+        &self.usage
+    }
+
+    /// Returns whether it differs from the last measurement.
+    pub fn set_usage(&mut self, usage: Arc<Usage>) -> bool {
+        for state in &mut self.nodes {
+            let used = usage.nodes.get(state.node.name()).copied();
+            if state.used != used {
+                Arc::make_mut(state).used = used;
+            }
+        }
+        std::mem::replace(&mut self.usage, usage) != self.usage
     }
 
     pub fn nodes(&self) -> &[Arc<NodeState>] {
@@ -148,6 +166,13 @@ impl Snapshot {
         true
     }
 
+    /// [`Self::put`] for many pods of different names, into a snapshot that has none yet.
+    pub fn put_first_pods(&mut self, pods: Vec<Arc<Pod>>) {
+        self.position(&Text::default()); // Builds the index by which each pod finds its node.
+        let index = || pods.iter().for_each(|pod| self.index(pod.clone()));
+        self.pods = both(index, || PodTable::of(&pods)).1;
+    }
+
     pub fn remove(&mut self, kind: Kind, key: &Key) -> bool {
         match self.get(kind, key) {
             None => return false,
@@ -204,11 +229,14 @@ impl Snapshot {
         if !self.node(node.name()).is_some_and(|state| is_laid_out_alike(&state.node)) {
             self.layout = Arc::default();
         }
+        let used = self.usage.nodes.get(node.name()).copied();
         match self.search(node.name()) {
-            Ok(at) => self.nodes[at] = Arc::new(NodeState::new(node, self.nodes[at].pods.clone())),
+            Ok(at) => {
+                self.nodes[at] = Arc::new(NodeState { used, ..NodeState::new(node, self.nodes[at].pods.clone()) })
+            }
             Err(at) => {
                 let pods = Arc::make_mut(&mut self.strays).remove(node.name()).unwrap_or_default();
-                self.nodes.insert(at, Arc::new(NodeState::new(node, pods)));
+                self.nodes.insert(at, Arc::new(NodeState { used, ..NodeState::new(node, pods) }));
             }
         }
     }

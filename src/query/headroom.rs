@@ -50,8 +50,10 @@ answer_types! {
 }
 
 pub fn headroom(snapshot: &Snapshot, filter: &NodeFilter) -> Headroom {
-    let open: Vec<_> =
-        filter.select(snapshot).filter(|state| state.node.is_ready() && !state.node.spec.unschedulable).collect();
+    let open: Vec<_> = filter
+        .select(snapshot)
+        .filter(|state| state.node.is_ready() && !state.node.spec.unschedulable && !state.node.is_virtual())
+        .collect();
     let usable = open
         .iter()
         .filter(|state| state.node.is_usable() && [PODS, CPU, MEMORY].iter().all(|name| state.idle(name) > 0));

@@ -10,6 +10,7 @@ use super::sort::{Sort, SortKey, SortValue};
 use crate::model::amounts::amount_of;
 use crate::model::answer_types;
 use crate::model::node_filter::NodeFilter;
+use crate::model::usage::{Usage, Used};
 use crate::model::{Load, Pod, Snapshot, Text};
 
 pub const SORT_COLUMNS: [&str; 2] = ["name", "pending"];
@@ -67,6 +68,16 @@ pub type Holder<'a> = (&'a str, &'a str, &'a str);
 pub struct Holding {
     pub load: Load,
     pending: usize,
+    used: Option<Used>,
+}
+
+impl Holding {
+    fn add(&mut self, pod: &Pod, usage: &Usage) {
+        self.load.add_pod(pod);
+        if !usage.pods.is_empty() {
+            self.used = Used::sum(self.used, usage.pods.get(&pod.key()).copied());
+        }
+    }
 }
 
 /// What each workload holds on the selected nodes.
@@ -86,9 +97,10 @@ pub fn by_workload<'a>(snapshot: &'a Snapshot, filter: &NodeFilter, namespace: &
             cohort.pods.iter().filter(|pod| !is_partial || selected.get(&pod.node) == Some(&true)).peekable();
         match pods.peek() {
             Some(first) if cohort.shape.workload().is_some() => {
-                holdings.entry(holder(first)).or_default().load.add(&Load::of(pods))
+                let holding = holdings.entry(holder(first)).or_default();
+                pods.for_each(|pod| holding.add(pod, snapshot.usage()));
             }
-            _ => pods.for_each(|pod| holdings.entry(holder(pod)).or_default().load.add_pod(pod)),
+            _ => pods.for_each(|pod| holdings.entry(holder(pod)).or_default().add(pod, snapshot.usage())),
         }
     }
     for pod in snapshot.waiting().filter(|pod| filter.is_empty() && is_wanted(pod.namespace())) {
@@ -102,6 +114,7 @@ pub fn by_namespace<'a>(workloads: &BTreeMap<Holder<'a>, Holding>) -> BTreeMap<H
     for ((namespace, ..), holding) in workloads {
         let sum = holdings.entry((*namespace, "", "")).or_default();
         sum.load.add(&holding.load);
+        sum.used = Used::sum(sum.used, holding.used);
         sum.pending += holding.pending;
     }
     holdings
@@ -116,7 +129,9 @@ fn sorted<'a>(
     sort.apply(holdings.into_iter().enumerate().collect(), window, |(at, (_, holding)): &(usize, (_, Holding))| {
         match &sort.by {
             SortKey::Column("pending") => Some(SortValue::Number(holding.pending as f64)),
-            SortKey::Figure(resource, read) => read(&totals.share(&holding.load, resource)).map(SortValue::Number),
+            SortKey::Figure(resource, read) => {
+                read(&totals.share(&holding.load, holding.used, resource)).map(SortValue::Number)
+            }
             _ => Some(SortValue::Number(*at as f64)),
         }
     })
@@ -136,12 +151,14 @@ pub fn namespaces(
     limited
         .filter(|own| filter.is_empty() && (namespace.is_empty() || *own == namespace))
         .for_each(|own| _ = holdings.entry((own, "", "")).or_default());
-    window.cut(sorted(holdings, &totals, sort, window), |(_, ((name, ..), Holding { load, pending }))| Namespace {
-        name: name.into(),
-        pods: load.requested.pods as usize,
-        pending,
-        resources: totals.shares(&load),
-        quotas: quota_lines(snapshot, &name.into()),
+    window.cut(sorted(holdings, &totals, sort, window), |(_, ((name, ..), Holding { load, pending, used }))| {
+        Namespace {
+            name: name.into(),
+            pods: load.requested.pods as usize,
+            pending,
+            resources: totals.shares(&load, used),
+            quotas: quota_lines(snapshot, &name.into()),
+        }
     })
 }
 
@@ -155,13 +172,13 @@ pub fn workloads(
     let totals = Totals::of(filter.select(snapshot));
     window.cut(
         sorted(by_workload(snapshot, filter, namespace), &totals, sort, window),
-        |(_, ((namespace, kind, name), Holding { load, pending }))| Workload {
+        |(_, ((namespace, kind, name), Holding { load, pending, used }))| Workload {
             namespace: namespace.into(),
             kind: kind.into(),
             name: name.into(),
             pods: load.requested.pods as usize,
             pending,
-            resources: totals.shares(&load),
+            resources: totals.shares(&load, used),
         },
     )
 }

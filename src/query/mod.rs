@@ -2,6 +2,7 @@
 //! all show these same results.
 
 pub mod changes;
+pub mod findings;
 pub mod groups;
 pub mod headroom;
 pub mod holders;
@@ -14,6 +15,8 @@ pub mod resources;
 pub mod series;
 pub mod sort;
 pub mod spare;
+pub mod suspects;
 pub mod timeline;
 pub mod trend;
+pub mod usage;
 pub mod what_if;

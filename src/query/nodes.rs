@@ -35,6 +35,20 @@ answer_types! {
         pub strays: usize,
         /// Each resource.
         pub resources: Resources,
+        /// Set where those figures include virtual nodes or placeholder pods.
+        pub apart: Option<Apart>,
+    }
+
+    /// What would distort the picture, and the picture without it.
+    pub struct Apart {
+        /// How many nodes are virtual.
+        pub virtual_nodes: usize,
+        /// Their nominal allocatable amounts.
+        pub virtual_allocatable: Amounts,
+        /// What the pods of negative priority request; `pods` counts them.
+        pub placeholders: Amounts,
+        /// Each resource without either.
+        pub rest: Resources,
     }
 
     /// A node.
@@ -88,6 +102,35 @@ pub fn summary(snapshot: &Snapshot, filter: &NodeFilter) -> Summary {
         pending: snapshot.waiting().len(),
         strays: snapshot.strays().count(),
         resources: totals.resources(),
+        apart: apart(snapshot, filter),
+    }
+}
+
+fn apart(snapshot: &Snapshot, filter: &NodeFilter) -> Option<Apart> {
+    let holders = snapshot.all_cohorts().filter(|cohort| cohort.shape.is_placeholder());
+    let hosts: foldhash::HashSet<_> = holders.flat_map(|cohort| &cohort.pods).map(|pod| &pod.node).collect();
+    filter.select(snapshot).find(|state| state.node.is_virtual() || hosts.contains(state.node.name()))?;
+    let (mut virtual_nodes, mut virtual_allocatable, mut placeholders, mut rest) =
+        <(usize, Amounts, Amounts, Totals)>::default();
+    for state in filter.select(snapshot) {
+        if state.node.is_virtual() {
+            virtual_nodes += 1;
+            virtual_allocatable.add(&state.allocatable);
+        } else if hosts.contains(state.node.name()) {
+            let (held, others): (Vec<_>, _) = state.pods.iter().cloned().partition(|pod| pod.shape.is_placeholder());
+            held.iter().for_each(|pod| placeholders.add(&pod.footprint().requests));
+            rest.add(&NodeState { used: state.used, ..state.holding(others) });
+        } else {
+            rest.add(state);
+        }
+    }
+    Some(Apart { virtual_nodes, virtual_allocatable, placeholders, rest: rest.resources() })
+}
+
+impl Summary {
+    /// The figures that tell how full the cluster really is.
+    pub fn undistorted(&self) -> &Resources {
+        self.apart.as_ref().map_or(&self.resources, |apart| &apart.rest)
     }
 }
 

@@ -8,6 +8,7 @@ use serde::{Serialize, Serializer};
 
 use crate::model::amounts::{STANDARD, display_order};
 use crate::model::answer_types;
+use crate::model::usage::Used;
 use crate::model::{Amounts, Load, NodeState, ResourceList, Text};
 
 answer_types! {
@@ -36,7 +37,7 @@ answer_types! {
         pub overcommit: Option<f64>,
         /// How many pods have no ceiling for it.
         pub unlimited: i64,
-        /// Measured usage, where it is known.
+        /// Measured usage of CPU and memory, summed over the nodes or pods for which it is known.
         pub used: Option<i64>,
     }
 }
@@ -90,6 +91,7 @@ pub struct Totals {
     capacity: Reported,
     allocatable: Reported,
     usable: Amounts,
+    used: Option<Used>,
 }
 
 /// A sum over the nodes that report it.
@@ -136,6 +138,7 @@ impl Totals {
         self.cordoned += usize::from(node.spec.unschedulable);
         self.unknown += usize::from(node.status.allocatable.is_empty());
         self.load.add(&state.load);
+        self.used = Used::sum(self.used, state.used);
         self.capacity.add(&state.capacity, &node.status.capacity);
         self.allocatable.add(&state.allocatable, &node.status.allocatable);
         if node.is_usable() {
@@ -146,11 +149,11 @@ impl Totals {
     }
 
     pub fn resource(&self, name: &str) -> Resource {
-        self.share(&self.load, name)
+        self.share(&self.load, self.used, name)
     }
 
     /// What some of the pods hold, against these nodes. `idle` and `usable` stay the nodes' own.
-    pub fn share(&self, load: &Load, name: &str) -> Resource {
+    pub fn share(&self, load: &Load, used: Option<Used>, name: &str) -> Resource {
         let (allocatable, requested, limits) =
             (self.allocatable.get(name), load.requested.get(name), load.limits.get(name));
         Resource {
@@ -164,19 +167,19 @@ impl Totals {
             allocation: ratio(requested, allocatable),
             overcommit: ratio(limits, allocatable),
             unlimited: load.unlimited.get(name),
-            used: None,
+            used: used.and_then(|used| used.amount(name)),
         }
     }
 
     pub fn resources(&self) -> Resources {
-        self.shares(&self.load)
+        self.shares(&self.load, self.used)
     }
 
-    pub fn shares(&self, load: &Load) -> Resources {
+    pub fn shares(&self, load: &Load, used: Option<Used>) -> Resources {
         let lists = [&self.capacity.amounts, &self.allocatable.amounts, &load.requested, &load.limits];
         let mut names: Vec<_> = lists.into_iter().flat_map(Amounts::iter).map(|(name, _)| name).collect();
         names.sort_by_key(|name| display_order(name));
         names.dedup();
-        Resources(names.into_iter().map(|name| (name.into(), self.share(load, name))).collect())
+        Resources(names.into_iter().map(|name| (name.into(), self.share(load, used, name))).collect())
     }
 }

@@ -26,8 +26,10 @@ pub struct Operation {
     pub description: &'static str,
     own_params: &'static [&'static [Param]],
     pub schema: fn(&mut SchemaGenerator) -> Schema,
-    pub run: fn(&Reading, &Params) -> Result<Box<dyn Reply>, Problem>,
+    pub run: Run,
 }
+
+type Run = fn(&Reading, &Params) -> Result<Box<dyn Reply>, Problem>;
 
 /// An answer together with what it was read from.
 #[derive(Serialize)]
@@ -106,6 +108,9 @@ operations! {
     Read Light "pod" "/pods/{namespace}/{name}" pod [&[NAMESPACE, NAME]] "One pod, with the arithmetic behind its effective requests.";
     Read Light "namespaces" "/namespaces" namespaces [&[NAMESPACE], NODES, &[SORT], PAGED] "What each namespace holds, with its quotas.";
     Read Light "workloads" "/workloads" workloads [&[NAMESPACE], NODES, &[SORT], PAGED] "What each workload holds.";
+    Read Light "findings" "/findings" findings [NODES, PAGED] "What is wrong with the cluster's numbers, the worst first.";
+    Read Light "suspects" "/suspects" suspects [NODES, PAGED] "The attributes that best explain NotReady or pressured nodes.";
+    Read Light "oversized" "/oversized" oversized [PAGED] "The workloads that request far more than they use.";
     Read Heavy "pending" "/pending" pending [APPLIED, PAGED] "Why pods wait, grouped by owner and cause.";
     Read Heavy "headroom" "/headroom" headroom [NODES, APPLIED] "The largest pod that fits, the stranded capacity and the room for named shapes.";
     Read Heavy "spareNodes" "/spare-nodes" spare_nodes [NODES, APPLIED] "Nodes that can be deleted together with everything placed again.";

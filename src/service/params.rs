@@ -127,6 +127,16 @@ impl Params {
         self.only(&[LABEL_SELECTOR.name, FIELD_SELECTOR.name, SEARCH.name])
     }
 
+    /// These parameters with more terms in their field selector.
+    pub fn narrowed(self, fields: &str) -> Self {
+        let all = [self.text(FIELD_SELECTOR.name), fields]
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join(",");
+        self.with(FIELD_SELECTOR.name, all)
+    }
+
     /// `path` with these parameters as its query.
     pub fn url(&self, path: &str) -> String {
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(self.iter()).finish();

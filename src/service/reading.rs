@@ -15,7 +15,7 @@ use crate::model::{Key, NodeState, Pod, Snapshot, Text};
 use crate::query::groups::{Group, NodeKey};
 use crate::query::list::{List, Window};
 use crate::query::sort::Sort;
-use crate::query::{groups, headroom, holders, nodes, pending, pods, spare};
+use crate::query::{findings, groups, headroom, holders, nodes, pending, pods, spare, suspects, usage};
 use crate::schedule::Engine;
 use crate::schedule::answer::Verdict;
 use crate::schedule::deadline::Deadline;
@@ -56,6 +56,10 @@ answer_types! {
         pub past: bool,
         /// Why history is not being recorded, if it is not.
         pub history_paused: Option<String>,
+        /// When usage was measured.
+        pub usage_at: Option<Timestamp>,
+        /// Why there is no usage, or none for pods.
+        pub usage_absent: Option<String>,
     }
 
     /// A cluster that is served.
@@ -91,7 +95,12 @@ pub(super) fn parse_cursor(cursor: &str) -> Result<(i64, usize), Problem> {
 
 impl Reading {
     pub fn info(&self) -> SnapshotInfo {
-        let origin = &self.snapshot.origin;
+        let (origin, usage) = (&self.snapshot.origin, self.snapshot.usage());
+        let unmeasured = match origin.source {
+            Source::Dump => "a dump has none",
+            _ if origin.past => "history does not record it",
+            _ => "it has not been measured yet",
+        };
         SnapshotInfo {
             cluster: self.cluster.name.clone(),
             at: origin.at,
@@ -103,6 +112,8 @@ impl Reading {
             source: origin.source,
             past: origin.past,
             history_paused: self.cluster.history.as_ref().and_then(|history| history.paused()),
+            usage_at: usage.at,
+            usage_absent: usage.failure.clone().or_else(|| usage.at.is_none().then(|| unmeasured.into())),
         }
     }
 
@@ -251,6 +262,20 @@ impl Reading {
         self.paged(params, |window| {
             holders::workloads(&self.snapshot, &filter, &params.name(params::NAMESPACE.name), &sort, window)
         })
+    }
+
+    pub fn findings(&self, params: &Params) -> Result<List<findings::Finding>, Problem> {
+        let all = findings::find(&self.snapshot, &params.filter()?);
+        self.paged(params, |window| window.cut(all, |finding| finding))
+    }
+
+    pub fn suspects(&self, params: &Params) -> Result<List<suspects::Suspect>, Problem> {
+        let all = suspects::find(&self.snapshot, &params.filter()?);
+        self.paged(params, |window| window.cut(all, |suspect| suspect))
+    }
+
+    pub fn oversized(&self, params: &Params) -> Result<List<usage::Oversized>, Problem> {
+        self.paged(params, |window| usage::oversized(&self.snapshot, window))
     }
 
     pub fn pending(&self, params: &Params) -> Result<List<pending::PendingGroup>, Problem> {

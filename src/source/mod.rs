@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
+use crate::model::usage::Usage;
 use crate::model::{Change, Kind, Object, Text};
 
 /// What a running source tells the mirror.
@@ -40,6 +41,7 @@ pub enum Event {
     /// An object that could not be read, and was skipped.
     Problem(Kind, String),
     ServerVersion(Text),
+    Usage(Usage),
     /// A new count of the named pod shapes.
     Rooms(BTreeMap<Text, i64>),
 }

@@ -11,7 +11,8 @@ use crate::query::groups::{self, Group};
 use crate::query::holders::{Namespace, Workload};
 use crate::query::list::List;
 use crate::query::nodes::{Node, Summary};
-use crate::query::resources::{Resource, Resources};
+use crate::query::resources::{Resource, Resources, ratio};
+use crate::query::timeline::amounts;
 use crate::service::Params;
 
 /// The resources that a table shows unless others are asked for.
@@ -26,19 +27,35 @@ fn has_limits(name: &str) -> bool {
     matches!(name, CPU | MEMORY | STORAGE)
 }
 
+fn used_column(name: &str) -> Column {
+    Column {
+        csv: vec![format!("{name} used")],
+        optional: true,
+        ..Column::number(format!("{} used", title(name))).sorted(format!("-{name}.used"))
+    }
+}
+
+fn used_cell(name: &str, figures: Option<&Resource>) -> Cell {
+    figures.and_then(|figures| figures.used).map(|used| Cell::amount(name, used)).unwrap_or_default()
+}
+
 pub fn resource_columns(resources: &[Text]) -> impl Iterator<Item = Column> {
     resources.iter().flat_map(|name| {
         let heading = if has_limits(name) { format!("{} requests", title(name)) } else { title(name).into() };
         let requests = Column { csv: Cell::resource_columns(name), ..Column::bar(heading).sorted(format!("-{name}")) };
         let limits = Column::number(format!("{} limits", title(name))).sorted(format!("-{name}.overcommit"));
-        std::iter::once(requests).chain(has_limits(name).then(|| Column { derived: true, ..limits }))
+        std::iter::once(requests)
+            .chain(has_limits(name).then_some(Column { derived: true, ..limits }))
+            .chain([used_column(name)])
     })
 }
 
 pub fn resource_cells(resources: &[Text], figures: &Resources) -> impl Iterator<Item = Cell> {
     resources.iter().flat_map(|name| {
         let figures = figures.get(name);
-        std::iter::once(Cell::resource(name, figures)).chain(has_limits(name).then(|| Cell::overcommit(name, figures)))
+        std::iter::once(Cell::resource(name, figures))
+            .chain(has_limits(name).then(|| Cell::overcommit(name, figures)))
+            .chain([used_cell(name, figures)])
     })
 }
 
@@ -55,6 +72,10 @@ pub fn meters(all: &Resources, scope: &Params) -> Section {
         let cell = Cell::resource(name, Some(figures));
         let mut facts = vec![("Idle".to_owned(), Cell::amount(name, figures.idle).link(sorted("/nodes", "idle")))];
         facts.push(("Usable".into(), Cell::amount(name, figures.usable).link(sorted("/nodes", "usable"))));
+        if let Some(used) = figures.used {
+            let share = ratio(used, figures.allocatable).map(percent).unwrap_or_default();
+            facts.insert(0, ("Used".into(), Cell::amount(name, used).aside(share).link(sorted("/nodes", "used"))));
+        }
         if figures.releasing > 0 {
             facts.push(("Releasing".into(), Cell::amount(name, figures.releasing).link(sorted("/nodes", "releasing"))));
         }
@@ -78,15 +99,34 @@ pub fn meters(all: &Resources, scope: &Params) -> Section {
     Section::new("resources", "", Body::Meters(shown.map(meter).collect()))
 }
 
-pub fn counts(summary: &Summary, scope: &Params) -> Section {
-    let nodes_with = |field: &str| {
-        let fields = [scope.text("fieldSelector"), field]
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join(",");
-        scope.clone().with("fieldSelector", fields).url("/nodes")
-    };
+/// The meters without virtual nodes and placeholders, and what was set apart.
+pub fn picture(summary: &Summary, scope: &Params, usage: String) -> Vec<Section> {
+    let lines = summary.apart.iter().flat_map(|apart| {
+        let nodes = format!(
+            "{} with a nominal {}",
+            count(apart.virtual_nodes, "virtual node"),
+            amounts(&apart.virtual_allocatable)
+        );
+        let pods = format!(
+            "{} of negative priority, requesting {}",
+            count(apart.placeholders.pods as usize, "placeholder pod"),
+            amounts(&apart.placeholders)
+        );
+        [
+            (apart.virtual_nodes > 0).then(|| Cell::new(nodes).link("/nodes?sort=-cpu.allocatable")),
+            (apart.placeholders.pods > 0).then(|| Cell::new(pods)),
+        ]
+    });
+    let apart = Section::lines("apart", "Left out of the figures above", lines.flatten())
+        .note("The lists, the charts and the what-if count them, as the scheduler does.");
+    [counts(summary, scope), meters(summary.undistorted(), scope).note(usage)]
+        .into_iter()
+        .chain(apart.unless_empty())
+        .collect()
+}
+
+fn counts(summary: &Summary, scope: &Params) -> Section {
+    let nodes_with = |field: &str| scope.clone().narrowed(field).url("/nodes");
     let stats = [
         ("Nodes", Cell::count(summary.nodes).link(scope.url("/nodes"))),
         ("Not ready", Cell::alarm(summary.not_ready, Tone::Bad).link(nodes_with("ready=false"))),
@@ -107,7 +147,7 @@ pub fn tightest(resources: &Resources) -> Option<(&Text, f64)> {
 }
 
 /// Whether the cluster is short of anything, and where.
-pub fn verdict(summary: &Summary, groups: &[Group]) -> Section {
+pub fn verdict(summary: &Summary, groups: &[Group], suspect: Option<Cell>, critical: usize) -> Section {
     let mut details = Vec::new();
     let mut note = |applies: bool, tone: Tone, text: String, link: &str| {
         details.extend(applies.then(|| (tone, Cell::new(text).link(link))))
@@ -119,6 +159,10 @@ pub fn verdict(summary: &Summary, groups: &[Group]) -> Section {
         format!("{} {} not ready", count(summary.not_ready, "node"), is(summary.not_ready)),
         "/nodes?fieldSelector=ready%3Dfalse",
     );
+    if let Some(suspect) = suspect {
+        note(true, Tone::Warn, suspect.text, "/suspects");
+    }
+    note(critical > 0, Tone::Bad, count(critical, "critical finding"), "/findings");
     note(
         summary.pending > 0,
         Tone::Warn,
@@ -155,13 +199,13 @@ pub fn verdict(summary: &Summary, groups: &[Group]) -> Section {
         format!("{} {} bound to missing nodes", count(summary.strays, "pod"), is(summary.strays)),
         "/pods",
     );
-    let shares = [CPU, MEMORY]
-        .into_iter()
-        .filter_map(|name| Some(format!("{} of {}", percent(summary.resources.get(name)?.allocation?), noun(name))));
-    let (tone, text) = match tightest(&summary.resources) {
+    let shares = [CPU, MEMORY].into_iter().filter_map(|name| {
+        Some(format!("{} of {}", percent(summary.undistorted().get(name)?.allocation?), noun(name)))
+    });
+    let (tone, text) = match tightest(summary.undistorted()) {
         None => (Tone::Warn, "No node reports its capacity, so how full the cluster is cannot be told.".into()),
         Some((name, share)) if share >= TIGHT => {
-            let idle = summary.resources.get(name).and_then(|figures| figures.idle).unwrap_or(0).max(0);
+            let idle = summary.undistorted().get(name).and_then(|figures| figures.idle).unwrap_or(0).max(0);
             (
                 Tone::of_share(Some(share)),
                 format!(
@@ -225,14 +269,7 @@ pub fn groups(list: &List<Group>, by: &[Attribute], resources: &[Text], scope: &
         .chain([Column::number("Nodes").sorted("-nodes"), Column::number("Not ready").sorted("-notReady")])
         .chain(resource_columns(resources));
     let row = |group: &Group| {
-        let within = |more: &str| {
-            let fields = [scope.text("fieldSelector"), &groups::selector(&group.key), more]
-                .into_iter()
-                .filter(|part| !part.is_empty())
-                .collect::<Vec<_>>()
-                .join(",");
-            scope.clone().with("fieldSelector", fields).url("/nodes")
-        };
+        let within = |more: &str| scope.clone().narrowed(&groups::selector(&group.key)).narrowed(more).url("/nodes");
         let values = by.iter().map(|key| match group.key.get(&key.to_string()) {
             Some(Some(value)) => Cell::new(value.or("(empty)")).link(within("")),
             _ => Cell::new("(none)").tone(Tone::Muted).link(within("")),
@@ -260,7 +297,7 @@ fn holding_columns(resources: &[Text]) -> impl Iterator<Item = Column> {
             csv: vec![format!("{name} limits")],
             ..Column::number(format!("{} limits", title(name))).sorted(format!("-{name}.limits"))
         };
-        std::iter::once(requests).chain(has_limits(name).then_some(limits))
+        std::iter::once(requests).chain(has_limits(name).then_some(limits)).chain([used_column(name)])
     });
     [Column::number("Pods").sorted("-pods.requested"), Column::number("Pending").sorted("-pending")]
         .into_iter()
@@ -278,7 +315,9 @@ fn holding_cells(resources: &[Text], all: &Resources, pods: Cell, pending: Cell)
         } else {
             String::new()
         };
-        std::iter::once(requests).chain(has_limits(name).then(|| Cell::amount(name, figures.limits).aside(unlimited)))
+        std::iter::once(requests)
+            .chain(has_limits(name).then(|| Cell::amount(name, figures.limits).aside(unlimited)))
+            .chain([used_cell(name, Some(&figures))])
     });
     [pods, pending].into_iter().chain(held)
 }

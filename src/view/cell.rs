@@ -183,6 +183,9 @@ impl Cell {
         if is_bounded {
             hover += &format!("\nLimits {}{}", if unlimited > 0 { "at least " } else { "" }, exact(name, limits));
         }
+        if let Some(used) = figures.used {
+            hover += &format!("\nUsed {}", exact(name, used));
+        }
         if releasing > 0 {
             hover += &format!("\nReleasing {}", exact(name, releasing));
         }

@@ -2,6 +2,7 @@
 
 use super::cell::Bar;
 use super::chart::Chart;
+use super::map::Map;
 use super::{Cell, Tone};
 
 #[derive(Debug, Clone)]
@@ -35,6 +36,7 @@ pub enum Body {
     Facts(Vec<(String, Cell)>),
     Lines(Vec<Cell>),
     Chart(Chart),
+    Map(Map),
 }
 
 /// One resource's requests and limits against allocatable.
@@ -68,6 +70,8 @@ pub struct Column {
     pub csv: Vec<String>,
     /// Whether another column's CSV columns hold its numbers already.
     pub derived: bool,
+    /// Whether it is left out when no row has anything in it.
+    pub optional: bool,
 }
 
 impl Column {
@@ -117,8 +121,13 @@ impl Table {
 
     /// Leaves out the columns in which no row has anything.
     pub fn trimmed(mut self) -> Self {
+        self.columns.iter_mut().for_each(|column| column.optional = true);
+        self.without_blanks()
+    }
+
+    fn without_blanks(mut self) -> Self {
         let is_used: Vec<_> = (0..self.columns.len())
-            .map(|at| self.rows.is_empty() || self.rows.iter().any(|row| !row[at].is_blank()))
+            .map(|at| !self.columns[at].optional || self.rows.iter().any(|row| !row[at].is_blank()))
             .collect();
         fn keep<T>(cells: &mut Vec<T>, is_used: &[bool]) {
             let mut is_used = is_used.iter();
@@ -130,7 +139,7 @@ impl Table {
     }
 
     pub fn section(self, id: impl ToString, title: impl ToString) -> Section {
-        Section::new(id, title, Body::Table(self))
+        Section::new(id, title, Body::Table(self.without_blanks()))
     }
 }
 

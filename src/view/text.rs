@@ -58,7 +58,7 @@ pub fn render(sections: &[Section]) -> String {
             }
             Body::Stats(all) | Body::Facts(all) => facts(all).join("\n"),
             Body::Lines(lines) => lines.iter().map(|line| format!("- {}", words(line))).collect::<Vec<_>>().join("\n"),
-            Body::Chart(_) => continue,
+            Body::Chart(_) | Body::Map(_) => continue,
         };
         let gap = if out.is_empty() { "" } else { "\n" };
         let title = if section.title.is_empty() || sections.len() == 1 {

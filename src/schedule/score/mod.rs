@@ -19,7 +19,9 @@ const BEST: i64 = 100;
 /// `None` where the scheduler skips the plugin.
 type Prepared = Option<Box<dyn Scorer>>;
 
-const TABLE: [(&str, fn(&World<'_>, &Pod) -> Prepared); 7] = [
+type Prepare = fn(&World<'_>, &Pod) -> Prepared;
+
+const TABLE: [(&str, Prepare); 7] = [
     ("TaintToleration", taints::prepare),
     ("NodeAffinity", node_affinity::prepare),
     ("NodeResourcesFit", fit::prepare),

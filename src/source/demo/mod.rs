@@ -16,6 +16,7 @@ use crate::model::node::ZONE_LABEL;
 use crate::model::origin::Source;
 use crate::model::pod::Phase;
 use crate::model::submission::Workload;
+use crate::model::usage::{Usage, Used};
 use crate::model::{Change, Kind, NodeState, Object, Pod, Snapshot, Text};
 
 pub const SHAPES: &str = include_str!("shapes.yaml");
@@ -48,6 +49,7 @@ impl Demo {
             demo.advance(present - STEP * steps_left as i32);
             record(&demo.snapshot);
         }
+        demo.snapshot.set_usage(demo.measure().into());
         Ok(demo)
     }
 
@@ -69,10 +71,29 @@ impl Demo {
             self.advance(self.now);
             let mut changes = Vec::new();
             before.differences(&self.snapshot, |old, new| changes.extend(Change::between(old, new)));
-            if events.send(Event::Changed(changes)).await.is_err() {
+            if events.send(Event::Changed(changes)).await.and(events.send(Event::Usage(self.measure())).await).is_err()
+            {
                 return;
             }
         }
+    }
+
+    /// What a metrics server would report of the nodes that are up.
+    fn measure(&self) -> Usage {
+        let mut usage = Usage { at: Some(self.now), ..Usage::default() };
+        let mut random = fastrand::Rng::with_seed(self.now.duration_since(self.present).as_secs() as u64);
+        for state in self.snapshot.nodes().iter().filter(|state| state.node.is_ready()) {
+            let mut total = Some(Used { nanocores: 120_000_000, bytes: 900 << 20 });
+            for pod in &state.pods {
+                let ([cpu, memory], requests) = (story::busyness(pod.workload().1), &pod.shape.footprint().requests);
+                let nanocores = (requests.cpu as f64 * 1e6 * cpu * (0.9 + random.f64() / 5.0)) as i64;
+                let used = Used { nanocores, bytes: (requests.memory as f64 * memory) as i64 };
+                usage.pods.insert(pod.key(), used);
+                total = Used::sum(total, Some(used));
+            }
+            usage.nodes.extend(total.map(|total| (state.node.name().clone(), total)));
+        }
+        usage
     }
 
     fn advance(&mut self, now: Timestamp) {

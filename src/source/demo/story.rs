@@ -70,7 +70,6 @@ const POOLS: [Pool; 5] = [
         gibibytes: 192,
         gpus: 4,
         taint: Some(("nvidia.com/gpu", "")),
-        ..GENERAL
     },
 ];
 
@@ -157,4 +156,14 @@ pub fn replicas(workload: &str, today: usize, hour: f64) -> usize {
 /// How long a deleted pod lingers.
 pub fn grace_seconds(workload: &str) -> i64 {
     if workload == "training" { 48 * 3600 } else { 30 }
+}
+
+/// The shares of its CPU and memory requests that a workload uses.
+pub fn busyness(workload: &str) -> [f64; 2] {
+    match workload {
+        "search" => [0.12, 0.7],
+        "fraud-check" => [0.2, 0.15],
+        "etl" => [1.15, 1.3],
+        _ => [0.6, 0.75],
+    }
 }

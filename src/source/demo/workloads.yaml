@@ -1,7 +1,7 @@
 # What runs in the demo cluster. Replica counts are today's; story.rs varies them over time.
 {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: critical}, value: 10000}
 ---
-{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: best-effort}, value: -5, preemptionPolicy: Never}
+{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: best-effort}, value: 0, preemptionPolicy: Never}
 ---
 {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: sandbox}, overhead: {podFixed: {cpu: 250m, memory: 120Mi}}}
 ---
@@ -203,7 +203,6 @@ spec:
   template:
     spec:
       priorityClassName: best-effort
-      priority: -5
       preemptionPolicy: Never
       nodeSelector: {pool: batch}
       tolerations: [{key: spot, operator: Exists}]

@@ -1,6 +1,7 @@
 //! A live cluster, listed and watched through kube. Nothing here ever writes to it.
 
 mod connection;
+mod usage;
 mod watch;
 
 use std::sync::Arc;
@@ -18,5 +19,6 @@ pub async fn follow(connection: Arc<Connection>, events: Sender<Event>) {
     for kind in Kind::ALL {
         watchers.spawn(watch::Watcher::new(*kind, connection.clone(), events.clone()).run());
     }
+    watchers.spawn(usage::poll(connection, events.clone()));
     events.closed().await;
 }

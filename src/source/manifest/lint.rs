@@ -73,6 +73,8 @@ impl Reader<'_> {
         }
         let mut unknown = Vec::new();
         let mut note = |path: serde_ignored::Path<'_>| unknown.push(path.to_string().replace("?.", ""));
+        // The closure's own type differs for each `T`, and would compile the whole schema anew.
+        let mut note: &mut dyn FnMut(serde_ignored::Path<'_>) = &mut note;
         let decoded = serde_path_to_error::deserialize::<_, T>(serde_ignored::Deserializer::new(&body, &mut note));
         for path in unknown.iter().take(MAX_UNKNOWN_FIELDS) {
             self.unknown_field(document, path);

@@ -22,20 +22,22 @@ use crate::service::{Cluster, Params, Problem, Reading, Work};
 /// What one request may cost. A row costs 1, an operation 100, and a simulation 10,000.
 const MAX_COST: usize = 200_000;
 
+type Fixed = Vec<(&'static str, String)>;
+
 /// A field that runs an operation with parameters taken from its parent.
 struct Link {
     from: &'static str,
     field: &'static str,
     operation: &'static str,
     /// The parameters that the parent fixes. `None` makes the link null.
-    params: fn(&Value) -> Option<Vec<(&'static str, String)>>,
+    params: fn(&Value) -> Option<Fixed>,
 }
 
 fn text(parent: &Value, field: &str) -> Option<String> {
     parent[field].as_str().map(Into::into)
 }
 
-fn group_selector(parent: &Value) -> Option<Vec<(&'static str, String)>> {
+fn group_selector(parent: &Value) -> Option<Fixed> {
     Some(vec![("fieldSelector", groups::selector(&serde_json::from_value(parent["key"].clone()).ok()?))])
 }
 

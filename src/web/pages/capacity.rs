@@ -7,10 +7,11 @@ use crate::model::amounts::{CPU, MEMORY};
 use crate::model::attribute::Attribute;
 use crate::model::units::title;
 use crate::model::{Key, Snapshot};
+use crate::query::findings::Severity;
 use crate::query::{groups, nodes, pods};
 use crate::service::{Params, Problem, Reading};
 use crate::view::cell::segment;
-use crate::view::{self, Cell, Section, Table, capacity, lists};
+use crate::view::{self, Cell, Section, Table, capacity, diagnosis, lists};
 
 const OVERVIEW_ROWS: usize = 6;
 /// Labels with more values than this, such as the hostname, are not offered for grouping.
@@ -30,19 +31,19 @@ pub const VIEWS: &[View] = &[
 
 fn summary(reading: &Reading, params: &Params) -> Result<Page, Problem> {
     let (summary, scope) = (reading.summary(params)?, params.selectors());
-    Ok(Page::of([capacity::counts(&summary, &scope), capacity::meters(&summary.resources, &scope)]))
+    Ok(Page::of(capacity::picture(&summary, &scope, diagnosis::usage_note(&reading.info(), reading.now()))))
 }
 
 fn overview(reading: &Reading, params: &Params) -> Result<Page, Problem> {
     let (summary, scope) = (reading.summary(params)?, params.selectors());
     let mut groups = reading.groups(&scope.clone().with("limit", 5000))?;
+    let (findings, suspect) =
+        (reading.findings(&scope)?.items, reading.suspects(&scope)?.items.first().map(diagnosis::suspect_link));
+    let critical = findings.iter().filter(|finding| finding.severity == Severity::Critical).count();
     let tightness = |group: &groups::Group| capacity::tightest(&group.resources).map_or(0.0, |(_, share)| share);
     groups.items.sort_by(|a, b| tightness(b).total_cmp(&tightness(a)));
-    let mut sections = vec![
-        capacity::verdict(&summary, &groups.items),
-        capacity::counts(&summary, &scope),
-        capacity::meters(&summary.resources, &scope),
-    ];
+    let mut sections = vec![capacity::verdict(&summary, &groups.items, suspect, critical)];
+    sections.extend(capacity::picture(&summary, &scope, diagnosis::usage_note(&reading.info(), reading.now())));
     groups.items.truncate(OVERVIEW_ROWS);
     let (by, resources) = (reading.group_keys("")?, capacity::usual_resources(&summary.resources));
     let table = Table { paged: None, ..capacity::groups(&groups, &by, &resources, &scope) }.unsorted();
@@ -51,14 +52,19 @@ fn overview(reading: &Reading, params: &Params) -> Result<Page, Problem> {
     sections.push(view::planning::headroom(&reading.headroom(&scope)?).half().more("Plan", "/plan"));
     let pending = view::planning::pending_table(&reading.pending_briefly(OVERVIEW_ROWS), reading.now());
     sections.push(pending.section("pending", "Pending pods").half().more("Causes and remedies", "/pending"));
+    sections.push(
+        diagnosis::findings_table(&findings[..findings.len().min(3)])
+            .section("findings", "Worst findings")
+            .more("All findings", scope.url("/findings")),
+    );
     Ok(Page::of(sections).action("Embed a summary", scope.url("/summary")))
 }
 
-fn selectors_form(_: &Snapshot, params: &Params) -> Option<Form> {
+pub fn selectors_form(_: &Snapshot, params: &Params) -> Option<Form> {
     Some(Form::get(vec![Group::selectors(params)], &["sort", "resources", "limit"]))
 }
 
-fn key_choices(snapshot: &Snapshot, chosen: &str) -> Control {
+pub fn key_choices(snapshot: &Snapshot, chosen: &str) -> Control {
     let is_offered =
         |each: &groups::NodeKey| each.values <= MOST_VALUES_OFFERED && each.values < snapshot.nodes().len().max(3);
     let offered = groups::keys(snapshot).into_iter().filter(is_offered).map(|each| each.key);
@@ -105,7 +111,7 @@ fn node(reading: &Reading, params: &Params) -> Result<Page, Problem> {
         .section("pods", "Pods")
         .more("With finished ones", Params::default().with("node", name).url("/pods"));
     let mut sections = vec![
-        capacity::meters(&node.resources, &scope),
+        capacity::meters(&node.resources, &scope).note(diagnosis::usage_note(&reading.info(), now)),
         view::node::facts(&node, now),
         view::node::conditions(&node, now),
         view::node::breakdown(&node),
@@ -141,7 +147,10 @@ fn group_list(reading: &Reading, params: &Params) -> Result<Page, Problem> {
 
 fn namespaces(reading: &Reading, params: &Params) -> Result<Page, Problem> {
     let page = Page::of([lists::namespaces(reading, &params.clone().or("sort", format!("-{CPU}.requested")))?]);
-    Ok(page.action("All workloads", params.selectors().url("/workloads")).action("All pods", "/pods"))
+    Ok(page
+        .action("All workloads", params.selectors().url("/workloads"))
+        .action("All pods", "/pods")
+        .action("Usage", "/usage"))
 }
 
 fn workloads_form(snapshot: &Snapshot, params: &Params) -> Option<Form> {

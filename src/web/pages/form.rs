@@ -1,5 +1,8 @@
 //! Forms, as data for the template.
 
+use crate::model::Snapshot;
+use crate::model::units::title;
+use crate::query::nodes::resource_names;
 use crate::service::Params;
 
 pub struct Form {
@@ -98,6 +101,17 @@ impl Field {
         let own = params.get(name).filter(|own| choices.iter().all(|(value, _)| value != own));
         choices.extend(own.map(|own| (own.into(), own.into())));
         Self::line(params, name, label, "").control(Control::Select(choices))
+    }
+
+    /// The cluster's resources, after a label for choosing none if that is allowed.
+    pub fn resource(snapshot: &Snapshot, params: &Params, label: &'static str, none: Option<&str>) -> Self {
+        let names = resource_names(snapshot);
+        Self::select(
+            params,
+            "resource",
+            label,
+            none.map(|none| ("", none)).into_iter().chain(names.iter().map(|name| (name.as_str(), title(name)))),
+        )
     }
 
     pub fn control(self, control: Control) -> Self {

@@ -3,9 +3,7 @@
 use super::form::{Field, Form, Group};
 use super::{Page, View};
 use crate::model::amounts::{CPU, MEMORY};
-use crate::model::units::title;
 use crate::model::{Key, Snapshot};
-use crate::query::nodes::resource_names;
 use crate::query::timeline::Timeline;
 use crate::service::{Params, Problem, Reading, Work};
 use crate::view::{Cell, Section, Tone, history};
@@ -60,16 +58,10 @@ fn charts_form(snapshot: &Snapshot, params: &Params) -> Option<Form> {
         ("-14d", "14 days"),
         ("-30d", "30 days"),
     ];
-    let resources = resource_names(snapshot).into_iter().map(|name| (name.to_string(), title(&name).to_owned()));
     let shapes = snapshot.origin.rooms.keys().map(|name| (name.as_str(), name.as_str()));
     let mut fields = vec![
         Field::select(params, "from", "Time", spans),
-        Field::select(
-            params,
-            "resource",
-            "Resource",
-            [(String::new(), "CPU and memory".into())].into_iter().chain(resources),
-        ),
+        Field::resource(snapshot, params, "Resource", Some("CPU and memory")),
         Field::short(params, "node", "Node", "all"),
         Field::short(params, "namespace", "Namespace", "all"),
         Field::short(params, "fieldSelector", "Group", "pool=general"),
@@ -113,16 +105,10 @@ fn charts(reading: &Reading, params: &Params) -> Result<Page, Problem> {
 }
 
 fn changes_form(snapshot: &Snapshot, params: &Params) -> Option<Form> {
-    let resources = resource_names(snapshot).into_iter().map(|name| (name.to_string(), title(&name).to_owned()));
     let fields = [
         Field::line(params, "from", "From", "-24h, or 2026-03-01T02:00:00Z"),
         Field::line(params, "to", "To", "now"),
-        Field::select(
-            params,
-            "resource",
-            "Largest by",
-            [(String::new(), "Any resource".into())].into_iter().chain(resources),
-        ),
+        Field::resource(snapshot, params, "Largest by", Some("Any resource")),
         Field::short(params, "fieldSelector", "Group", "pool=general"),
     ];
     Some(Form::get(vec![Group::new("", fields)], &["labelSelector", "search"]))

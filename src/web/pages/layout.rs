@@ -16,11 +16,13 @@ use crate::view::{Body, Cell, Column, Tone};
 use crate::web::assets;
 use crate::web::error::ApiError;
 
-const NAVIGATION: [(&str, &str); 8] = [
+const NAVIGATION: [(&str, &str); 10] = [
     ("/", "Overview"),
+    ("/map", "Map"),
     ("/nodes", "Nodes"),
     ("/groups", "Groups"),
     ("/namespaces", "Workloads"),
+    ("/findings", "Findings"),
     ("/pending", "Pending"),
     ("/what-if", "What if"),
     ("/plan", "Plan"),

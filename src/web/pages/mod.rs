@@ -2,6 +2,7 @@
 //! `/embed` too.
 
 mod capacity;
+mod diagnosis;
 mod form;
 mod history;
 mod layout;
@@ -81,7 +82,7 @@ impl View {
 static NOT_FOUND: View = View::new("", "Not found", |_, _| Err(Problem::not_found("there is no page at this address")));
 
 fn views() -> impl Iterator<Item = &'static View> {
-    [capacity::VIEWS, what_if::VIEWS, planning::VIEWS, history::VIEWS].into_iter().flatten()
+    [capacity::VIEWS, diagnosis::VIEWS, what_if::VIEWS, planning::VIEWS, history::VIEWS].into_iter().flatten()
 }
 
 pub fn routes() -> Router<Arc<Cluster>> {
