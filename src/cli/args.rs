@@ -238,7 +238,7 @@ flags! {
     }
 
     pub struct Applied {
-        /// A manifest to apply, or - for standard input. Repeatable
+        /// A manifest to apply, a folder of them, or - for standard input. Repeatable
         filename 'f' => "manifest" as "FILE",
         /// The namespace of objects that name none
         namespace 'n' => "namespace" as "NAME",

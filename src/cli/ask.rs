@@ -1,6 +1,6 @@
 //! The commands that ask one question and print the answer.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
@@ -8,6 +8,7 @@ use super::args::{Asked, Common, Flags, Format, Question};
 use super::open::{Purpose, open, read_text};
 use super::{print, warn};
 use crate::model::Kind;
+use crate::model::units::count;
 use crate::query::findings::Severity;
 use crate::schedule::answer::Verdict;
 use crate::service::operations::Reply;
@@ -116,6 +117,19 @@ fn resilience(reading: &Reading, params: &Params) -> Result<Answer, Problem> {
     both(reading, report, planning::resilience)
 }
 
+/// A folder stands for its YAML and JSON files, as it does for kubectl.
+fn manifest_files(path: &Path) -> std::io::Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    let mut files = path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    files.retain(|file| {
+        file.extension().is_some_and(|extension| ["yaml", "yml", "json"].iter().any(|known| extension == *known))
+    });
+    files.sort();
+    Ok(files)
+}
+
 fn params(flags: &impl Flags, common: &Common) -> anyhow::Result<Params> {
     let mut params = Params::default().with("at", common.at.as_deref().unwrap_or(""));
     for (name, values) in flags.pairs() {
@@ -125,7 +139,12 @@ fn params(flags: &impl Flags, common: &Common) -> anyhow::Result<Params> {
                 let both = values.iter().map(Path::new).any(reads_stdin)
                     && common.source.from.iter().any(|path| reads_stdin(path));
                 ensure!(!both, "standard input can hold the dump or the manifest, but not both");
-                let texts = values.iter().map(|path| read_text(path.as_ref())).collect::<anyhow::Result<Vec<_>>>()?;
+                let files = values
+                    .iter()
+                    .map(|path| manifest_files(path.as_ref()))
+                    .collect::<std::io::Result<Vec<_>>>()?
+                    .concat();
+                let texts = files.iter().map(|path| read_text(path)).collect::<anyhow::Result<Vec<_>>>()?;
                 ensure!(texts.iter().any(|text| !text.trim().is_empty()), "the manifest is empty");
                 params.with(name, texts.join("\n---\n"))
             }
@@ -151,6 +170,12 @@ async fn ask<T: clap::Args + Flags>(
                 "warning: there are no {} to count, so the totals are lower bounds: {}",
                 missing.kind.plural(),
                 missing.reason
+            ));
+        }
+        if let strays @ 1.. = reading.snapshot.strays().count() {
+            warn(format_args!(
+                "warning: the totals leave out {} bound to nodes that are not there",
+                count(strays, "pod")
             ));
         }
         run(&Reading { unpaged: true, ..reading.clone() }, params)

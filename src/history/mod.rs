@@ -53,7 +53,7 @@ pub enum HistoryError {
         "reading that much history takes too long: choose a shorter time, or a single group and a step of whole hours"
     )]
     TooLong,
-    #[error("{0}")]
+    #[error(transparent)]
     Io(#[from] std::io::Error),
     #[error("{0}")]
     Database(sqlx::Error),

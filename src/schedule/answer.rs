@@ -296,7 +296,7 @@ answer_types! {
         pub like: Option<Text>,
         /// How many. For `min`, the fewest that make everything fit.
         pub count: usize,
-        /// For `min`: whether any number is enough. If not, none is added.
+        /// For `min`: whether any number is enough. If not, none is added. Null if time ran out.
         pub suffices: Option<bool>,
         /// Their names.
         pub names: Vec<Text>,

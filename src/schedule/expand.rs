@@ -45,7 +45,7 @@ pub fn validate(workload: &Workload) -> Result<(), String> {
     let bounds = [&workload.strategy.max_surge, &workload.strategy.max_unavailable]
         .map(|bound| bound.as_ref().map(|each| each.of(100, true)));
     let error = match &workload.refusal {
-        Some(refusal) => return Err(format!("{kind} {name:?} cannot be decoded: {refusal}")),
+        Some(refusal) => return Err(format!("{kind} {name:?} is invalid: {refusal}")),
         None if !is_subdomain(name) => {
             "metadata.name: Invalid value: must be set, and be a lowercase RFC 1123 subdomain"
         }

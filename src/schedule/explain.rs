@@ -10,7 +10,7 @@ use super::answer::{Fit, FunnelStep, NodeFit, Reason, Stop};
 use super::filter::{Filters, ORDER, Step, first_failure};
 use super::overlay::Overlay;
 use super::refusal::Refusal;
-use super::world::{View, version_of};
+use super::world::{REFERENCE_VERSION, View, version_of};
 use crate::model::{Key, NodeState, Pod, Snapshot};
 
 /// How many nodes gave each reason.
@@ -119,7 +119,7 @@ impl Survey {
         let distance = |at: &usize| {
             let (refusals, state) = (&self.refusals[*at], &self.nodes[*at]);
             let is_other = refusals.iter().any(|each| matches!(each, Refusal::NotNamed(_) | Refusal::OtherNodeName));
-            let fixed = refusals.iter().filter(|each| !each.is_resolvable(state, [0; 3])).count();
+            let fixed = refusals.iter().filter(|each| !each.is_resolvable(state, REFERENCE_VERSION)).count();
             let shortfall = refusals.iter().map(|each| match each {
                 Refusal::Short { wanted, idle, .. } => (1000.0 * (1.0 - (*idle).max(0) as f64 / *wanted as f64)) as u32,
                 _ => 0,

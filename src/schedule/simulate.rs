@@ -123,7 +123,8 @@ impl Engine<'_> {
                 fewest(pods.clamp(1, MAX_NEW_NODES), |count| self.count(&with(count)).outcome.verdict == Verdict::Fits)
             }
         };
-        (with(needed.unwrap_or(0)), Some((entry, needed.is_some())))
+        // A search that time cut short proves nothing, and the run that follows says so.
+        (with(needed.unwrap_or(0)), Some((entry, needed.is_some())).filter(|_| !self.deadline.has_passed()))
     }
 
     fn suggest(&self, scenario: &Scenario, simulation: &mut Simulation) {
@@ -256,14 +257,15 @@ impl Pass<'_> {
             let mark = self.overlay.mark();
             members.iter().for_each(|member| self.place(*member, &workloads[*member]));
             let placeable = members.iter().map(|member| self.outcome.workloads[*member].replicas.placed()).sum();
+            let falls_short = placeable < gang.min_member && !self.engine.deadline.has_passed();
             for member in members {
                 let outcome = &mut self.outcome.workloads[member];
                 outcome.gang = Some(GangOutcome { name: gang.name.clone(), min_member: gang.min_member, placeable });
-                if placeable < gang.min_member {
+                if falls_short {
                     hold_back(outcome);
                 }
             }
-            if placeable < gang.min_member {
+            if falls_short {
                 self.overlay.roll_back(mark);
             }
         }

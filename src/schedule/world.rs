@@ -12,7 +12,7 @@ use crate::model::spec::PodTerm;
 use crate::model::{Kind, Labels, NodeState, Pod, Snapshot, Text};
 
 /// The release whose behaviour is followed where the cluster's own is unknown.
-const REFERENCE_VERSION: [u32; 3] = [1, 34, 3];
+pub const REFERENCE_VERSION: [u32; 3] = [1, 34, 3];
 
 /// Which pods count as being on their nodes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -145,6 +145,11 @@ fn typed<'de, D: Deserializer<'de>>(kind: Kind, from: D) -> Result<Object, D::Er
         Object::Deployment(each) | Object::ReplicaSet(each) => Arc::make_mut(each).metadata.labels = Default::default(),
         _ => {}
     }
+    if let Object::Pod(pod) = &object
+        && let Some((resource, _)) = pod.footprint().requests.iter().find(|(_, amount)| *amount < 0)
+    {
+        return Err(serde::de::Error::custom(format_args!("it requests a negative amount of {resource}")));
+    }
     if object.key().name.is_empty() {
         return Err(serde::de::Error::custom("it has no metadata.name"));
     }
@@ -153,7 +158,12 @@ fn typed<'de, D: Deserializer<'de>>(kind: Kind, from: D) -> Result<Object, D::Er
 
 /// Names the field and the cause. A value of the wrong type is not repeated: it may be a secret.
 pub fn field_error(path: &serde_path_to_error::Path, error: &serde_json::Error) -> String {
-    let message = error.to_string();
+    let message = ["usize", "u32", "u64"].iter().fold(error.to_string(), |text, name| {
+        text.replace(&format!("expected {name}"), "expected a whole number from 0 up")
+    });
+    let message = ["i32", "i64"]
+        .iter()
+        .fold(message, |text, name| text.replace(&format!("expected {name}"), "expected a whole number"));
     let cause = match message.strip_prefix("invalid type: ").and_then(|rest| rest.rsplit_once(", expected ")) {
         Some((found, expected)) => {
             let found = found.split(['`', '"']).next().unwrap_or(found).trim();

@@ -89,7 +89,11 @@ fn parse_yaml(text: &str, repeats: DuplicateKeyPolicy) -> Result<Vec<Value>, Box
 fn locate(error: &serde_saphyr::Error) -> SyntaxError {
     let (line, column) = error.location().map_or((1, 1), |at| (at.line(), at.column()));
     let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-    SyntaxError { line, column, cause: without_position(&cause).into() }
+    let limits = format!(
+        "it is past a limit: {MAX_DEPTH} levels, {MAX_DOCUMENTS} documents, or {MAX_ALIASES} aliases that expand to {MAX_EXPANSION} events"
+    );
+    let is_past_limit = cause.contains("limits breached") || cause.contains("total_replayed_events");
+    SyntaxError { line, column, cause: if is_past_limit { limits } else { without_position(&cause).into() } }
 }
 
 /// A parser's message without the position that it appends.

@@ -102,11 +102,22 @@ fn a_folder_or_an_archive_skips_other_files_and_counts_an_object_once() {
 
 #[test]
 fn a_broken_object_is_named_and_the_rest_loads() {
-    let all =
-        list(objects().into_iter().chain([pod("bad", "n", "1GB"), pod("odd", "n", "1").with("spec: {containers: 7}")]));
+    let all = list(objects().into_iter().chain([
+        pod("bad", "n", "1GB"),
+        pod("minus", "n", "-5"),
+        pod("odd", "n", "1").with("spec: {containers: 7}"),
+    ]));
     let home = Home::new().with("dump.json", &all).with("short.json", &all[..all.find("\"bad\"").unwrap()]);
     for (file, parts) in [
-        ("dump.json", &["dump.json: Pod default/bad", "\"1GB\" is not a quantity", "default/odd: spec.containers"][..]),
+        (
+            "dump.json",
+            &[
+                "dump.json: Pod default/bad",
+                "\"1GB\" is not a quantity",
+                "default/odd: spec.containers",
+                "minus: it requests a negative",
+            ][..],
+        ),
         ("short.json", &["short.json", "cut short"]),
     ] {
         let output = home.run(&format!("nodes --from {file} -o json"));

@@ -98,6 +98,8 @@ fn what_the_api_server_would_turn_away_is_refused() {
             "does not match template",
         ),
         (workload("Deployment", "web", 1, "1").with("spec: {replicas: -1}"), "spec.replicas"),
+        (workload("Deploymnet", "web", 1, "1"), "Did you mean Deployment?"),
+        (workload("Deployment", "web", 1, "1").with("apiVersion: extensions/v1beta1"), "write apiVersion: apps/v1"),
     ] {
         let answer = server.try_objects([object]);
         assert_eq!(answer["verdict"], "refused");
@@ -112,9 +114,10 @@ fn text_that_is_no_manifest_or_past_a_limit_is_an_error() {
     for (manifest, status, part) in [
         ("kind: Pod\nmetadata:\n  name: a\n spec: b: c\n".to_owned(), 400, "line 4"),
         ("{\n\"kind\": \"Pod\"\n\"spec\": ]".into(), 400, "line 3"),
+        ("kind: Pod\nspec: {{ .Values.spec }}".into(), 400, "helm template"),
         ("hello".into(), 400, "no `kind`"),
         ("# nothing".into(), 400, "empty"),
-        (format!("kind: Pod\na0: &a0 [1]\n{bomb}"), 400, "does not parse"),
+        (format!("kind: Pod\na0: &a0 [1]\n{bomb}"), 400, "past a limit"),
         (format!("kind: Pod\nspec: {}", "[".repeat(5000)), 400, "does not parse"),
         (list([workload("Deployment", "web", 10_001, "1")]), 400, "limit is 10000"),
         ("#".repeat(5 << 20), 413, "4 MiB"),
@@ -149,4 +152,15 @@ fn what_cannot_be_seen_is_listed_as_unchecked() {
         &answer["unchecked"],
         &["other-scheduler", "device-claims", "spec.teleport", "LimitRange", "PersistentVolumeClaim", "webhooks"],
     );
+}
+
+#[test]
+fn a_folder_is_read_and_of_two_copies_of_a_workload_the_last_counts() {
+    let home = Home::new().with("cluster.json", list([node("a", "4", "a")])).with("all/notes.txt", "skipped");
+    let home = [("all/1.json", 9), ("all/2.yaml", 2)]
+        .into_iter()
+        .fold(home, |home, (file, replicas)| home.with(file, workload("Deployment", "web", replicas, "1").to_string()));
+    let answer = home.run("what-if --from cluster.json -f all -o json").json();
+    assert_eq!(each(&each(&answer["workloads"], "replicas"), "wanted"), json!([2]));
+    assert_mentions(&answer["warnings"], &["more than once"]);
 }

@@ -81,6 +81,9 @@ fn unwrap(name: &str, bytes: &mut dyn Read, origin: Origin, wrappers: usize, tak
     if head.starts_with(&[0x1f, 0x8b]) {
         return unwrap(name, &mut MultiGzDecoder::new(bytes), origin, wrappers + 1, take);
     }
+    if head.starts_with(b"PK\x03\x04") {
+        return Err(io::Error::other("it is a zip archive: unpack it, and name the folder"));
+    }
     if head.get(257..262) == Some(b"ustar") {
         for entry in tar::Archive::new(bytes).entries()? {
             let mut entry = entry?;

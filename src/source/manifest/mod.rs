@@ -38,10 +38,12 @@ pub enum ManifestError {
     TooLarge,
     #[error("the manifest has more than {MAX_WORKLOADS} workloads")]
     TooManyWorkloads,
-    #[error("cannot read the manifest: {0}")]
+    #[error(transparent)]
     Unreadable(#[from] std::io::Error),
     #[error("the manifest does not parse: {0}")]
-    Syntax(#[from] SyntaxError),
+    Syntax(SyntaxError),
+    #[error("the manifest does not parse: {0}. It looks like a chart's template: run `helm template` first")]
+    Unrendered(SyntaxError),
     #[error("the manifest is empty")]
     Empty,
     #[error("document {0} of the manifest is not a Kubernetes object: it has no `kind`")]
@@ -65,7 +67,12 @@ pub fn parse(manifest: &str, namespace: &str) -> Result<Submission, ManifestErro
     if manifest.len() > MAX_MANIFEST_BYTES {
         return Err(ManifestError::TooLarge);
     }
-    let documents = text::documents(manifest)?;
+    let is_unrendered = |error: &SyntaxError| {
+        manifest.lines().nth(error.line.saturating_sub(1) as usize).is_some_and(|line| line.contains("{{"))
+    };
+    let documents = text::documents(manifest).map_err(|error| {
+        if is_unrendered(&error) { ManifestError::Unrendered(error) } else { ManifestError::Syntax(error) }
+    })?;
     if documents.values.is_empty() {
         return Err(ManifestError::Empty);
     }
@@ -120,7 +127,15 @@ impl Reader<'_> {
                 Some(list.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default())
             }
             Value::Object(fields) if fields.is_empty() => return Ok(()),
-            Value::Object(_) if !kind.is_empty() => None,
+            Value::Object(fields) if !kind.is_empty() => {
+                if !fields.contains_key("apiVersion")
+                    && implied_kind.is_empty()
+                    && workload::KINDS.contains(&kind.as_str())
+                {
+                    self.warn(format!("A {kind} has no apiVersion, which kubectl insists on."));
+                }
+                None
+            }
             _ => return Err(ManifestError::NoKind(number)),
         };
         match items {
@@ -164,9 +179,7 @@ impl Reader<'_> {
 
     fn ignore(&mut self, document: &Document<'_>) {
         self.out.ignored.push(Ignored { kind: document.kind.into(), name: document.name.to_string() });
-        if let Some(meant) = lint::nearest(document.kind, &workload::KINDS) {
-            self.warn(format!("{} was skipped. Did you mean {meant}?", document.title()));
-        } else if document.group.contains('.')
+        if document.group.contains('.')
             && ["replicas", "resources"].iter().any(|f| !document.value["spec"][f].is_null())
         {
             let title = document.title();

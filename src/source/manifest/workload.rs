@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::lint::nearest;
 use super::{Document, Reader};
 use crate::model::controller::Portion;
 use crate::model::meta::POD_GROUP;
@@ -60,8 +61,21 @@ impl Reader<'_> {
             ("apps" | "extensions" | "", "DaemonSet") => self.lint::<apps::DaemonSet>(document, document.value),
             ("batch" | "", "Job") => self.lint::<batch::Job>(document, document.value),
             ("batch" | "", "CronJob") => self.lint::<batch::CronJob>(document, document.value),
+            ("" | "apps" | "batch", kind) => match nearest(kind, &KINDS).filter(|meant| *meant != kind) {
+                Some(meant) => Err(format!("there is no kind {kind}. Did you mean {meant}?")),
+                None => return false,
+            },
             _ => return false,
         };
+        let served = match document.kind {
+            "Job" | "CronJob" => "batch/v1",
+            "Pod" | "ReplicationController" => "v1",
+            _ => "apps/v1",
+        };
+        let checked = checked.and(match document.value["apiVersion"].as_str().filter(|stated| *stated != served) {
+            Some(stated) => Err(format!("{stated} does not serve this kind: write apiVersion: {served}")),
+            None => Ok(()),
+        });
         let spec = &document.value["spec"];
         let spec = if document.kind == "CronJob" { &spec["jobTemplate"]["spec"] } else { spec };
         let is_pod = document.kind == "Pod";
@@ -78,7 +92,17 @@ impl Reader<'_> {
                 document.title()
             ));
         }
-        self.out.workloads.push(workload);
+        let is_twin = |other: &Workload| {
+            (&other.kind, &other.namespace, &other.name, other.role.is_empty())
+                == (&workload.kind, &workload.namespace, &workload.name, true)
+        };
+        match self.out.workloads.iter().position(is_twin).filter(|_| document.value["metadata"]["name"].is_string()) {
+            Some(earlier) => {
+                self.warn(format!("{} is in the manifest more than once, and the last counts.", workload.title()));
+                self.out.workloads[earlier] = workload;
+            }
+            None => self.out.workloads.push(workload),
+        }
         true
     }
 

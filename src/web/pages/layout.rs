@@ -179,6 +179,7 @@ impl Layout {
         let error = match page {
             Ok(page) => {
                 self.title = page.title.clone().unwrap_or(self.title);
+                self.params = page.address.clone().unwrap_or(self.params);
                 self.page = page;
                 None
             }

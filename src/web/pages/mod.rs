@@ -52,6 +52,8 @@ pub struct Page {
     busy: bool,
     /// Where to send the browser instead, after a form has started something.
     redirect: Option<String>,
+    /// The parameters that show this page again, where it was posted.
+    address: Option<Params>,
 }
 
 impl Page {

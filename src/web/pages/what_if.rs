@@ -80,12 +80,12 @@ fn answer(reading: &Reading, params: &Params) -> Result<Page, Problem> {
         None => Some(params.clone()),
     };
     let mut sections = view::what_if::sections(&reading.what_if_with(&request, submission)?);
-    match link {
-        Some(link) => sections[0].more = Some(("Link to share".into(), link.with("csv", "").url("/what-if"))),
+    match &link {
+        Some(link) => sections[0].more = Some(("Link to share".into(), link.clone().with("csv", "").url("/what-if"))),
         None => sections[0].note = "This manifest is too large for a link to share.".into(),
     }
     if request.shared.is_some() {
         sections[0].note = "The workloads come from a shared link, which holds only their scheduling fields.".into();
     }
-    Ok(Page::of(sections).action("Start over", "/what-if"))
+    Ok(Page { address: link, ..Page::of(sections) }.action("Start over", "/what-if"))
 }
