@@ -1,0 +1,106 @@
+// @ts-check
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import axe from "axe-core";
+import { field, open, serve, submit } from "./support.js";
+
+const { origin } = await serve();
+// A past moment, since the pods of the demo come and go.
+const at = new Date(Date.now() - 3_600_000).toISOString();
+const { items } = await (await fetch(`${origin}/api/v1/pods?phase=Running&limit=1&at=${at}`)).json();
+const [node, pod] = [`/nodes/${items[0].node}`, `/pods/${items[0].namespace}/${items[0].name}`];
+
+const PAGES = [
+  ...["/", "/summary", "/nodes", node, "/groups", "/namespaces", "/workloads", "/pods", `${pod}?at=${at}`],
+  ...["/what-if", "/what-if?cpu=2&memory=4Gi&replicas=3", "/what-if?cpu=400", "/what-if?removeFields=zone%3Dzone-b"],
+  ...["/plan", "/pending", "/spare-nodes", "/resilience"],
+  ...["/history", "/changes", "/forecast", `${node}/timeline`, `${pod}/timeline`],
+  ...["/embed/summary", "/embed/nodes", "/embed/groups", "/embed/history", "/embed/what-if?cpu=1"],
+];
+
+async function audit(t, path) {
+  const { page, errors } = await open(t, origin);
+  const problems = [];
+  for (const theme of ["light", "dark"]) {
+    const address = new URL(path, origin);
+    address.searchParams.set("theme", theme);
+    await page.setViewportSize({ width: 1280, height: 800 });
+    assert.equal((await page.goto(address.href)).status(), 200);
+    assert.equal(await page.locator("html").getAttribute("data-theme"), theme);
+    await page.evaluate(axe.source);
+    // A theme changes only colours, so the other rules need one pass.
+    const only = theme === "dark" ? { runOnly: ["color-contrast", "link-in-text-block"] } : {};
+    const options = { resultTypes: ["violations"], iframes: false, preload: false, ...only };
+    const { violations } = await page.evaluate((options) => globalThis.axe.run(options), options);
+    for (const { id, impact, nodes } of violations) {
+      if (!["serious", "critical"].includes(impact)) continue;
+      problems.push(`${theme}: ${id} on ${nodes.length}, such as ${nodes[0].html}: ${nodes[0].failureSummary}`);
+    }
+    await page.setViewportSize({ width: 375, height: 700 });
+    const width = await page.evaluate(() => document.documentElement.scrollWidth);
+    if (width > 375) problems.push(`${theme}: ${width} px wide on a screen of 375`);
+  }
+  assert.deepEqual([...problems, ...errors], []);
+}
+
+for (const path of PAGES) {
+  test(`${path} is accessible, quiet and fits a phone`, (t) => audit(t, path));
+}
+
+test("so is every other page of the navigation", async (t) => {
+  const { page } = await open(t, origin);
+  await page.goto("/");
+  const paths = await page.locator("nav a").evaluateAll((links) => links.map((link) => link.pathname));
+  assert.ok(paths.includes("/nodes"));
+  for (const path of paths.filter((path) => !PAGES.includes(path))) await t.test(path, (t) => audit(t, path));
+});
+
+test("pages and forms work without script", async (t) => {
+  const { page } = await open(t, origin, { javaScriptEnabled: false });
+  for (const path of PAGES) {
+    await page.goto(path);
+    assert.notEqual((await page.locator("#sections").innerText()).trim(), "", path);
+  }
+  await page.goto("/nodes");
+  await field(page, "search").fill(items[0].node);
+  await submit(page);
+  assert.equal(await page.locator("tbody tr").count(), 1);
+  await page.goto("/what-if");
+  await field(page, "cpu").fill("100m");
+  await submit(page);
+  assert.match(await page.locator(".sentence").first().innerText(), /fits now/);
+});
+
+test("markup in a dump stays text", async (t) => {
+  const markup = (word) => `"><img src=x class=injected>${word}`;
+  const size = { cpu: "4", memory: "8Gi", pods: "110" };
+  const name = markup("name");
+  const dump = [
+    {
+      apiVersion: "v1",
+      kind: "Node",
+      metadata: { name, labels: { pool: markup("pool"), [markup("key")]: markup("value") } },
+      status: {
+        capacity: size,
+        allocatable: size,
+        conditions: [{ type: "Ready", status: "True" }],
+        nodeInfo: { kernelVersion: markup("kernel"), kubeletVersion: markup("kubelet") },
+      },
+    },
+  ];
+  const { page, errors } = await open(t, (await serve({ dump })).origin);
+  for (const [path, words] of Object.entries({
+    "/": ["pool"],
+    "/nodes": ["name"],
+    "/embed/nodes": ["name"],
+    [`/nodes/${encodeURIComponent(name)}`]: ["name", "key", "value", "kernel", "kubelet"],
+    "/groups?by=kernelVersion,kubeletVersion": ["kernel", "kubelet"],
+    "/what-if?cpu=1": ["name"],
+  })) {
+    await page.goto(path);
+    assert.equal(await page.locator(".injected").count(), 0, path);
+    const text = await page.locator("main").textContent();
+    for (const word of words) assert.ok(text.includes(markup(word)), `${path} shows the ${word}`);
+  }
+  assert.deepEqual(errors, []);
+});

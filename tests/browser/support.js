@@ -1,0 +1,77 @@
+// @ts-check
+// Starts Stowage and Chromium for a test file, and stops them after it.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { after } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { chromium } from "playwright-core";
+
+assert.ok(process.env.STOWAGE, "set STOWAGE to the path of the stowage binary");
+const binary = resolve(process.env.STOWAGE);
+
+function findChromium() {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const names = ["chromium", "chromium-browser", "google-chrome"];
+  const found = process.env.CHROMIUM ?? names.flatMap((name) => folders.map((at) => join(at, name))).find(existsSync);
+  assert.ok(found, "put chromium on PATH, or set CHROMIUM to its path");
+  return found;
+}
+
+const browser = await chromium.launch({
+  executablePath: findChromium(),
+  args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"],
+});
+const servers = [];
+after(() => Promise.all([browser.close(), ...servers.map((stop) => stop())]));
+
+/** Serves the demo, or else the objects of `dump`, and returns once the server is ready. */
+export async function serve({ flags = [], dump = undefined } = {}) {
+  const folder = mkdtempSync(join(tmpdir(), "stowage-browser-"));
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(STOWAGE_|KUBE)/.test(name)));
+  const source = dump ? ["--from", "-"] : ["--demo"];
+  const child = spawn(binary, ["serve", ...source, "--listen", "127.0.0.1:0", "--data-dir", folder, ...flags], {
+    env,
+    stdio: ["pipe", "pipe", "inherit"],
+  });
+  const closed = once(child, "close");
+  const stop = async () => {
+    child.kill();
+    await closed;
+    rmSync(folder, { recursive: true, force: true });
+  };
+  servers.push(stop);
+  child.stdin.end(dump && JSON.stringify({ apiVersion: "v1", kind: "List", items: dump }));
+  const [line] = await Promise.race([once(createInterface(child.stdout), "line"), closed]);
+  const origin = String(line).match(/http:\/\/\S+/)?.[0];
+  assert.ok(origin, `stowage printed no address: ${line}`);
+  for (let tries = 0; !(await fetch(`${origin}/readyz`)).ok; tries++) {
+    assert.ok(tries < 600, "stowage did not become ready");
+    await sleep(100);
+  }
+  return { origin, stop };
+}
+
+/** A page that lasts as long as the test, and the errors that it logs. */
+export async function open(t, baseURL, options = {}) {
+  const context = await browser.newContext({ baseURL, ...options });
+  t.after(() => context.close());
+  context.setDefaultTimeout(20_000);
+  const page = await context.newPage();
+  const errors = [];
+  page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+  page.on("pageerror", (error) => errors.push(error.message));
+  return { page, errors };
+}
+
+/** Clicks something that leads to another document, and waits for that. */
+export async function follow(page, target) {
+  await Promise.all([page.waitForEvent("load"), target.click()]);
+}
+
+export const field = (page, name) => page.locator(`main form [name=${name}]`);
+export const submit = (page) => follow(page, page.locator("main form button").first());
