@@ -20,6 +20,8 @@ pub enum BadFilter {
     Selector(#[from] BadSelector),
     #[error(transparent)]
     Key(#[from] BadAttribute),
+    #[error("{key} is true or false, not {value:?}")]
+    Flag { key: Attribute, value: String },
 }
 
 impl NodeFilter {
@@ -28,6 +30,9 @@ impl NodeFilter {
             let key: Attribute = each.key.parse()?;
             if matches!(key, Attribute::Ready | Attribute::Unschedulable) {
                 each.values.iter_mut().for_each(|value| *value = value.to_lowercase().into());
+                if let Some(value) = each.values.iter().find(|value| value.parse::<bool>().is_err()) {
+                    return Err(BadFilter::Flag { key, value: value.to_string() });
+                }
             }
             Ok::<_, BadFilter>((key, each))
         };

@@ -12,7 +12,7 @@ use crate::model::amounts::{is_extended, is_huge_pages};
 use crate::model::node::Taint;
 use crate::model::node_filter::NodeFilter;
 use crate::model::selector::{NodeSelector, NodeTerm, Operator};
-use crate::model::selector_syntax::parse_labels;
+use crate::model::selector_syntax::{is_label_value, is_subdomain, parse_labels};
 use crate::model::spec::{Effect, Toleration};
 use crate::model::submission::{Gang, Submission};
 use crate::model::{Key, Labels, ResourceList, Snapshot, Text};
@@ -228,6 +228,11 @@ impl WhatIfRequest {
     /// What the manifest, the pod shape or the shared link holds.
     pub fn submission(&self) -> Result<Submission, Problem> {
         let namespace = self.namespace.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or("default");
+        if !is_label_value(namespace) || !is_subdomain(namespace) || namespace.contains('.') {
+            return Err(Problem::bad(format!(
+                "{namespace:?} cannot name a namespace: use up to 63 lower-case letters, digits and hyphens"
+            )));
+        }
         match (&self.manifest, &self.pod_shape, &self.shared, &self.pod) {
             (Some(text), None, None, None) => Ok(manifest::parse(text, namespace)?),
             (None, Some(shape), None, None) => Ok(manifest::parse(&shape.manifest()?.to_string(), namespace)?),

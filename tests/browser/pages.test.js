@@ -14,6 +14,7 @@ const PAGES = [
   ...["/", "/summary", "/nodes", node, "/groups", "/namespaces", "/workloads", "/pods", `${pod}?at=${at}`],
   ...["/what-if", "/what-if?cpu=2&memory=4Gi&replicas=3", "/what-if?cpu=400", "/what-if?removeFields=zone%3Dzone-b"],
   ...["/plan", "/pending", "/spare-nodes", "/resilience"],
+  ...["/map?colour=usage", "/suspects", "/usage", "/embed/map", "/embed/findings"],
   ...["/history", "/changes", "/forecast", `${node}/timeline`, `${pod}/timeline`],
   ...["/embed/summary", "/embed/nodes", "/embed/groups", "/embed/history", "/embed/what-if?cpu=1"],
 ];

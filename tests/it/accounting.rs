@@ -91,3 +91,13 @@ fn not_ready_nodes_by_kernel_is_one_request() {
     assert_eq!(each(groups, "notReady"), json!([2, 1]));
     assert_eq!(server.get("/summary?fieldSelector=kernelVersion=3.18%2B%5C,%20patched")["nodes"], 2);
 }
+
+#[test]
+fn a_flag_or_a_namespace_that_cannot_be_is_refused() {
+    let server = Server::of([node("a", "4", "x")]);
+    let (status, body) = server.text("/api/v1/nodes?fieldSelector=ready=maybe");
+    assert_eq!(status, 400);
+    assert_mentions(body, &["ready is true or false", "maybe"]);
+    let request = json!({ "podShape": { "requests": { "cpu": "1" } }, "namespace": "Bad_NS" });
+    assert_mentions(server.refusal(400, request), &["Bad_NS", "cannot name a namespace"]);
+}
