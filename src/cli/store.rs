@@ -49,7 +49,10 @@ pub async fn import(Import { dumps, cluster_name, data }: Import) -> anyhow::Res
         };
         let dump::Dump { mut snapshot, taken } = block_in_place(|| dump::read(std::slice::from_ref(&path)))?;
         let at = stated.or(taken).with_context(|| format!("{argument} holds no date: give one as TIME={argument}"))?;
-        ensure!(at <= Timestamp::now(), "{argument} is dated {at}, which is in the future: give an earlier date as TIME=PATH");
+        ensure!(
+            at <= Timestamp::now(),
+            "{argument} is dated {at}, which is in the future: give an earlier date as TIME=PATH"
+        );
         (snapshot.origin.cluster, snapshot.origin.at) = (cluster_name.as_str().into(), at);
         snapshot.origin.coverage.problems.iter().for_each(|problem| warn(format_args!("warning: {problem}")));
         history::import(&store, &snapshot)

@@ -84,10 +84,10 @@ impl Job {
     fn report(&self) -> Resilience {
         let report = lock(&self.report).clone();
         let (tried, harmful) = (report.tried, report.losses.len());
-        let found = if harmful == 0 {
-            "every pod would come back".into()
-        } else {
-            format!("after {harmful} of them some pods would not come back")
+        let found = match harmful {
+            0 if report.state == "done" => "every pod would come back".into(),
+            0 => "none of those loses a pod, and the rest are unknown".into(),
+            _ => format!("after {harmful} of them some pods would not come back"),
         };
         let headline = match report.state {
             "done" => format!("Tried {}: {found}.", count(tried, "failure")),

@@ -268,7 +268,8 @@ impl Cell {
     pub fn plain(&self) -> String {
         let aside = (!self.aside.is_empty()).then(|| format!("({})", self.aside));
         let own = self.tags.iter().map(|(tag, _)| tag.clone()).chain([self.text.clone()]).chain(aside);
-        let lines = self.lines.iter().map(Self::plain).collect::<Vec<_>>().join("; ");
+        let lines: Vec<_> = self.lines.iter().map(Self::plain).collect();
+        let lines = lines.join(if lines.iter().all(|line| line.ends_with('.')) { " " } else { "; " });
         own.chain([lines]).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
     }
 }

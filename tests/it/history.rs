@@ -74,7 +74,7 @@ fn an_export_opens_as_the_same_cluster_and_holds_no_secret() {
     let exported = home.run("export --from cluster.json").out;
     assert!(exported.contains(r#""name":"p""#) && !exported.contains("hunter2"));
     assert_eq!(home.run("export --demo demo.json.gz").code, 0);
-    for question in ["workloads", "what-if --remove-fields zone=zone-b", "pending"] {
+    for question in ["what-if --cpu 2 --replicas max", "what-if --remove-fields zone=zone-b", "findings", "pending"] {
         let [direct, exported] =
             ["--demo", "--from demo.json.gz"].map(|source| home.run(&format!("{question} {source} -o csv")).out);
         assert!(direct.lines().count() > 2 && direct == exported, "{question}");
