@@ -40,7 +40,14 @@ impl<'a> Input<'a> {
     }
 
     pub fn bytes(&mut self) -> Result<&'a [u8]> {
-        let length = self.number()?;
+        let length = match self.0 {
+            // Nearly every length is one byte, and is not worth 128-bit arithmetic.
+            [short, rest @ ..] if short & 0x81 == 0 => {
+                self.0 = rest;
+                usize::from(short >> 1)
+            }
+            _ => self.number()?,
+        };
         self.take(length)
     }
 

@@ -194,12 +194,11 @@ fn pack_uuid(uid: &str) -> Option<u128> {
 }
 
 fn unpack_uuid(uuid: u128) -> Box<str> {
-    let mut text = String::with_capacity(36);
-    for digit in (0..32).rev() {
-        text.extend(matches!(digit, 23 | 19 | 15 | 11).then_some('-'));
-        text.push(b"0123456789abcdef"[(uuid >> (4 * digit)) as usize & 15].into());
+    let mut text = [b'-'; 36];
+    for (byte, at) in uuid.to_be_bytes().into_iter().zip([0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34]) {
+        [text[at], text[at + 1]] = [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]);
     }
-    text.into()
+    str::from_utf8(&text).unwrap_or_default().into()
 }
 
 /// Reads records. A shape is parsed when its first pod is.
@@ -219,6 +218,12 @@ impl Decoder {
             _ => self.change(record)?.into_iter().for_each(|change| _ = snapshot.apply(change)),
         }
         Ok(())
+    }
+
+    /// Takes over the shapes that another has read.
+    pub fn absorb(&mut self, other: Self) {
+        self.unparsed.extend(other.unparsed);
+        self.shapes.extend(other.shapes);
     }
 
     /// `None` for a record that is about no object.

@@ -169,8 +169,13 @@ impl Snapshot {
     /// [`Self::put`] for many pods of different names, into a snapshot that has none yet.
     pub fn put_first_pods(&mut self, pods: Vec<Arc<Pod>>) {
         self.position(&Text::default()); // Builds the index by which each pod finds its node.
-        let index = || pods.iter().for_each(|pod| self.index(pod.clone()));
-        self.pods = both(index, || PodTable::of(&pods)).1;
+        let tables = || {
+            let mut tables = Self { pods: PodTable::of(&pods), ..Self::default() };
+            pods.iter().filter(|pod| pod.holds_place()).for_each(|pod| tables.join_cohort(pod.clone()));
+            tables
+        };
+        let tables = both(|| pods.iter().for_each(|pod| self.place(pod)), tables).1;
+        (self.pods, self.cohorts, self.affine) = (tables.pods, tables.cohorts, tables.affine);
     }
 
     pub fn remove(&mut self, kind: Kind, key: &Key) -> bool {
@@ -256,23 +261,33 @@ impl Snapshot {
     }
 
     fn index(&mut self, pod: Arc<Pod>) {
+        self.place(&pod);
+        if pod.holds_place() {
+            self.join_cohort(pod);
+        }
+    }
+
+    fn place(&mut self, pod: &Arc<Pod>) {
         if pod.is_waiting() {
-            Arc::make_mut(&mut self.waiting).insert(pod.key(), pod);
+            Arc::make_mut(&mut self.waiting).insert(pod.key(), pod.clone());
         } else if pod.holds_place() {
-            match self.host_of(&pod) {
+            match self.host_of(pod) {
                 Some(state) => state.add(pod.clone()),
                 None => Arc::make_mut(&mut self.strays).entry(pod.node.clone()).or_default().push(pod.clone()),
             }
-            let address = Arc::as_ptr(&pod.shape).addr();
-            let cohorts = Arc::make_mut(self.cohorts.entry(pod.namespace().clone()).or_default());
-            let cohort = cohorts.entry(address).or_insert_with(|| {
-                if pod.spec().affinity.pod_terms().next().is_some() {
-                    Arc::make_mut(&mut self.affine).insert(address, pod.namespace().clone());
-                }
-                Arc::new(Cohort { shape: pod.shape.clone(), pods: Vec::new() })
-            });
-            Arc::make_mut(cohort).pods.push(pod);
         }
+    }
+
+    fn join_cohort(&mut self, pod: Arc<Pod>) {
+        let address = Arc::as_ptr(&pod.shape).addr();
+        let cohorts = Arc::make_mut(self.cohorts.entry(pod.namespace().clone()).or_default());
+        let cohort = cohorts.entry(address).or_insert_with(|| {
+            if pod.spec().affinity.pod_terms().next().is_some() {
+                Arc::make_mut(&mut self.affine).insert(address, pod.namespace().clone());
+            }
+            Arc::new(Cohort { shape: pod.shape.clone(), pods: Vec::new() })
+        });
+        Arc::make_mut(cohort).pods.push(pod);
     }
 
     fn unindex(&mut self, pod: &Arc<Pod>) {
