@@ -38,8 +38,8 @@ function morph(live, fresh) {
 async function load(address) {
   const reply = await fetch(address, { signal: AbortSignal.timeout(30_000) });
   const text = await reply.text();
-  // What a proxy says in the server's place must not replace the last good data.
-  if (reply.status >= 429 && !text.includes("data-live")) throw new Error(reply.statusText);
+  // Neither a refusal nor what a proxy says in the server's place may replace the last good data.
+  if (!reply.ok && !text.includes("data-live")) throw new Error(reply.statusText, { cause: reply.status });
   return text;
 }
 
@@ -74,8 +74,10 @@ async function follow(sections, away) {
       heard = new Date();
       away.hidden = true;
       rest = Math.min(10_000, (performance.now() - began) * REST);
-    } catch {
-      away.lastElementChild?.replaceChildren(`Stowage does not answer. This is what it said at ${heard.toLocaleTimeString()}.`);
+    } catch (error) {
+      const isRefused = error instanceof Error && (error.cause === 401 || error.cause === 403);
+      const cause = isRefused ? "Your sign-in or this link is no longer valid." : "Stowage does not answer.";
+      away.lastElementChild?.replaceChildren(`${cause} This is what it said at ${heard.toLocaleTimeString()}.`);
       away.hidden = false;
       rest = 2000;
     }

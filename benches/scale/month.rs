@@ -90,7 +90,8 @@ pub fn measure(dump: &Path, pass: Pass) -> anyhow::Result<()> {
                 anyhow::ensure!(snapshot.pod_count() >= 149_000, "only {} pods were loaded", snapshot.pod_count());
                 Ok(began.elapsed())
             };
-            slowest = slowest.max(load()?.min(load()?));
+            // The fastest of three, as for the bare pass.
+            slowest = slowest.max(load()?.min(load()?).min(load()?));
         }
         pass.report(&format!("Loading a moment, the slowest of {what}"), slowest);
     }

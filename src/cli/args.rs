@@ -1,12 +1,15 @@
 //! The commands and their flags.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use ipnet::IpNet;
 use jiff::SignedDuration;
 
-use crate::model::Quantity;
+use super::questions::Question;
+use crate::model::selector_syntax::is_dns_label;
+use crate::model::{Quantity, Text};
 use crate::service::moment::parse_duration;
 
 /// How full a Kubernetes cluster is, what changed, and what would happen if.
@@ -34,61 +37,41 @@ pub enum Command {
     Import(Import),
     /// Copy the history of a data folder, even while it is being written
     Backup(Backup),
-}
-
-#[derive(Subcommand)]
-#[allow(clippy::large_enum_variant, reason = "there is one, for the life of the process")]
-pub enum Question {
-    /// List the nodes, with requests and limits against allocatable
-    Nodes(Asked<NodeColumns>),
-    /// Group the nodes by any of their fields and labels
-    Groups(Asked<Grouping>),
-    /// List what each namespace holds
-    Namespaces(Asked<Holders>),
-    /// List what each workload holds
-    Workloads(Asked<Holders>),
-    /// List what is wrong with the cluster's numbers
-    Findings(Asked<Gate>),
-    /// Name the attributes that best explain NotReady or pressured nodes
-    Suspects(Asked<Selectors>),
-    /// Try a manifest or a pod, and remove or add nodes
-    WhatIf(Asked<WhatIf>),
-    /// Explain why pods are pending
-    Pending(Asked<Applied>),
-    /// Show the largest pod that fits, stranded capacity and the room for named shapes
-    Headroom(Asked<Planned>),
-    /// Find nodes that can be deleted together
-    SpareNodes(Asked<Planned>),
-    /// Try the loss of each zone, each pool and each single node
-    Resilience(Asked<Applied>),
-    /// Compare two moments of the history
-    Changes(Asked<Comparison>),
-    /// List amounts over time
-    Series(Asked<Stretch>),
-    /// Say when the cluster and each group will be full
-    Forecast(Asked<Outlook>),
+    /// Sign a link that opens one panel without signing in
+    EmbedLink(EmbedLink),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Source")]
 pub struct Source {
     /// The kubeconfig of a live cluster [default: found as kubectl finds it]
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["from", "demo", "history"])]
+    #[arg(long, value_name = "FILE", env = "STOWAGE_KUBECONFIG", conflicts_with_all = ["from", "demo", "history"])]
     pub kubeconfig: Option<PathBuf>,
     /// The kubeconfig's context
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["from", "demo", "history"])]
+    #[arg(long, value_name = "NAME", env = "STOWAGE_CONTEXT", conflicts_with_all = ["from", "demo", "history"])]
     pub context: Option<String>,
+    /// The user to act as
+    #[arg(long = "as", value_name = "USER", env = "STOWAGE_AS", conflicts_with_all = ["from", "demo", "history"])]
+    pub user: Option<String>,
+    /// That user's groups
+    #[arg(long, value_name = "GROUP", env = "STOWAGE_AS_GROUP", value_delimiter = ',', requires = "user")]
+    pub as_group: Vec<String>,
+    /// Where to look if the account may not list across the cluster [default: wherever it may]
+    #[arg(long, value_name = "NAME", env = "STOWAGE_NAMESPACES", value_delimiter = ',', value_parser = namespace, conflicts_with_all = ["from", "demo", "history"])]
+    pub namespaces: Vec<Text>,
     /// A dump: a file or folder, JSON or YAML, plain or gzipped, or - for standard input. Repeatable
-    #[arg(long, value_name = "[NAME=]PATH", conflicts_with_all = ["demo", "history"])]
+    #[arg(long, value_name = "[NAME=]PATH", env = "STOWAGE_FROM", conflicts_with_all = ["demo", "history"])]
     pub from: Vec<PathBuf>,
     /// A built-in cluster
-    #[arg(long, conflicts_with = "history")]
+    #[arg(long, env = "STOWAGE_DEMO", conflicts_with = "history")]
     pub demo: bool,
     /// The recorded history of that cluster, without connecting to it
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", env = "STOWAGE_HISTORY")]
     pub history: Option<String>,
     /// The name under which the cluster is shown and recorded [default: the context's]
-    #[arg(long, value_name = "NAME", conflicts_with = "history")]
+    #[arg(long, value_name = "NAME", env = "STOWAGE_CLUSTER_NAME", conflicts_with = "history")]
     pub cluster_name: Option<String>,
     #[command(flatten)]
     pub data: DataDir,
@@ -120,199 +103,86 @@ pub struct Serve {
     /// The address to listen on
     #[arg(long, value_name = "ADDRESS", env = "STOWAGE_LISTEN", default_value = "127.0.0.1:8080", value_parser = address)]
     pub listen: SocketAddr,
-    /// The origins that may frame the /embed panels, or *
-    #[arg(long, value_name = "ORIGIN", env = "STOWAGE_FRAME_ANCESTORS", value_delimiter = ',')]
-    pub frame_ancestors: Vec<String>,
     /// How long history is kept
     #[arg(long, value_name = "TIME", env = "STOWAGE_RETENTION", default_value = "30d", value_parser = parse_duration)]
     pub retention: SignedDuration,
     /// How large history may grow before the oldest goes
     #[arg(long, value_name = "SIZE", env = "STOWAGE_RETENTION_SIZE", default_value = "10Gi")]
     pub retention_size: Quantity,
+    /// How log lines are written to standard error
+    #[arg(long, value_name = "FORMAT", env = "STOWAGE_LOG_FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
+    #[command(flatten)]
+    pub access: AccessFlags,
     #[command(flatten)]
     pub source: Source,
     #[command(flatten)]
     pub simulation: Simulation,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Access")]
+pub struct AccessFlags {
+    /// Let in whoever has one of this file's tokens, which stand one on a line
+    #[arg(long, value_name = "FILE", env = "STOWAGE_TOKEN_FILE")]
+    pub token_file: Option<PathBuf>,
+    /// Let in whoever an authenticating proxy at these addresses or networks has signed in
+    #[arg(long, value_name = "ADDRESS", env = "STOWAGE_TRUSTED_PROXIES", value_delimiter = ',', value_parser = network)]
+    pub trusted_proxies: Vec<IpNet>,
+    /// The header in which that proxy names the user
+    #[arg(long, value_name = "NAME", env = "STOWAGE_PROXY_USER_HEADER", default_value = "X-Forwarded-User")]
+    pub proxy_user_header: http::HeaderName,
+    /// Let in everyone who can reach the address
+    #[arg(long, env = "STOWAGE_NO_AUTH")]
+    pub no_auth: bool,
+    /// The key that signs embed links. Changing the file revokes them
+    #[arg(long, value_name = "FILE", env = "STOWAGE_EMBED_KEY_FILE")]
+    pub embed_key_file: Option<PathBuf>,
+    /// The origins that may frame the /embed panels, or *
+    #[arg(long, value_name = "ORIGIN", env = "STOWAGE_FRAME_ANCESTORS", value_delimiter = ',')]
+    pub frame_ancestors: Vec<String>,
+    /// The origins whose scripts may call REST and GraphQL
+    #[arg(long, value_name = "ORIGIN", env = "STOWAGE_CORS_ORIGINS", value_delimiter = ',')]
+    pub cors_origins: Vec<String>,
+    /// On loopback: the host names to answer to, beside localhost and IP addresses
+    #[arg(long, value_name = "NAME", env = "STOWAGE_ALLOWED_HOSTS", value_delimiter = ',')]
+    pub allowed_hosts: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct EmbedLink {
+    /// The panel's address or path with its filters, such as /embed/nodes?labelSelector=pool=gpu
+    #[arg(value_name = "URL")]
+    pub panel: http::Uri,
+    /// The key that the server was given
+    #[arg(long, value_name = "FILE", env = "STOWAGE_EMBED_KEY_FILE")]
+    pub embed_key_file: PathBuf,
+    /// How long the link works
+    #[arg(long, value_name = "TIME", default_value = "30d", value_parser = parse_duration)]
+    pub expires: SignedDuration,
+}
+
+fn network(text: &str) -> Result<IpNet, &'static str> {
+    let text = text.trim();
+    text.parse()
+        .or_else(|_| text.parse::<IpAddr>().map(Into::into))
+        .map_err(|_| "write an IP address, or a network such as 10.0.0.0/8")
+}
+
+fn namespace(text: &str) -> Result<Text, &'static str> {
+    Some(text.trim()).filter(|name| is_dns_label(name)).map(Into::into).ok_or("that cannot name a namespace")
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {
     let addresses = std::net::ToSocketAddrs::to_socket_addrs(text)
         .map_err(|error| format!("{error}: write HOST:PORT, such as 127.0.0.1:8080"))?;
     addresses.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "that name has no address".into())
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Table,
-    Json,
-    Yaml,
-    Csv,
-}
-
-/// A question's own flags, and those that all questions take.
-#[derive(Args)]
-pub struct Asked<T: Args> {
-    #[command(flatten)]
-    pub own: T,
-    #[command(flatten)]
-    pub common: Common,
-}
-
-#[derive(Args)]
-pub struct Common {
-    /// json and yaml are what the matching REST route returns, unpaged
-    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
-    pub output: Format,
-    /// The moment to answer for, from recorded history: RFC 3339, or a time ago such as -6h
-    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
-    pub at: Option<String>,
-    #[command(flatten)]
-    pub source: Source,
-    #[command(flatten)]
-    pub simulation: Simulation,
-}
-
-/// Declares flags that are passed on under the name of a REST parameter or a form field.
-macro_rules! flags {
-    ($(
-        pub struct $name:ident $(includes $($part:ident: $part_type:ty),+)? {
-            $($(#[$doc:meta])* $field:ident $($short:literal)? => $param:literal as $value:literal,)*
-        }
-    )*) => {$(
-        #[derive(Args)]
-        pub struct $name {
-            $(
-                $(#[$doc])*
-                #[arg(long, value_name = $value, allow_hyphen_values = true $(, short = $short)?)]
-                $field: Vec<String>,
-            )*
-            $($(#[command(flatten)] $part: $part_type,)+)?
-        }
-
-        impl Flags for $name {
-            fn pairs(&self) -> Vec<(&'static str, &[String])> {
-                [vec![$(($param, &self.$field[..])),*] $($(, self.$part.pairs())+)?].concat()
-            }
-        }
-    )*};
-}
-
-pub trait Flags {
-    /// Each parameter with the values that it was given.
-    fn pairs(&self) -> Vec<(&'static str, &[String])>;
-}
-
-flags! {
-    pub struct Selectors {
-        /// Select nodes by label, in kubectl's syntax
-        selector 'l' => "labelSelector" as "SELECTOR",
-        /// Select nodes by any key, such as ready=false
-        field_selector => "fieldSelector" as "SELECTOR",
-    }
-
-    pub struct Listing includes selectors: Selectors {
-        /// A column, or a resource with an optional field such as cpu.idle; a leading - reverses
-        sort => "sort" as "KEY",
-        /// The resources to show, such as cpu,gpu
-        resource 'r' => "resources" as "NAME",
-    }
-
-    pub struct NodeColumns includes listing: Listing {
-        /// The node fields and labels to show, such as zone,label:team
-        columns => "columns" as "KEY",
-    }
-
-    pub struct Grouping includes listing: Listing {
-        /// Node fields, zone, region, instanceType, pool or label:NAME [default: pool]
-        by => "by" as "KEY[,KEY]",
-    }
-
-    pub struct Holders includes listing: Listing {
-        /// Only this namespace
-        namespace 'n' => "namespace" as "NAME",
-    }
-
-    pub struct Gate includes selectors: Selectors {
-        /// Exit with status 1 if a finding is this bad or worse: info, warning or critical
-        fail_on => "failOn" as "SEVERITY",
-    }
-
-    pub struct Applied {
-        /// A manifest to apply, a folder of them, or - for standard input. Repeatable
-        filename 'f' => "manifest" as "FILE",
-        /// The namespace of objects that name none
-        namespace 'n' => "namespace" as "NAME",
-    }
-
-    pub struct Planned includes applied: Applied, selectors: Selectors {}
-
-    pub struct WhatIf includes applied: Applied {
-        /// How many pods, or max for as many as fit
-        replicas => "replicas" as "N|max",
-        /// Try a pod of the cluster: a pending one itself, a bound one as a copy
-        pod => "pod" as "NAMESPACE/NAME",
-        /// Try a pod that requests this much CPU
-        cpu => "cpu" as "QUANTITY",
-        /// Try a pod that requests this much memory
-        memory => "memory" as "QUANTITY",
-        /// Its other requests, such as nvidia.com/gpu=1
-        request => "requests" as "NAME=QUANTITY",
-        /// The nodes that it may run on
-        node_selector => "selector" as "SELECTOR",
-        /// Its tolerations: key, key=value or key=value:Effect
-        tolerate => "tolerations" as "TAINT",
-        /// Its PriorityClass
-        priority_class => "priorityClass" as "NAME",
-        /// Place at least this many pods together, or none
-        gang => "gang" as "N",
-        /// Remove these nodes first
-        remove_nodes => "remove" as "NAME[,NAME]",
-        /// Remove the nodes with these labels first
-        remove_selector => "removeLabels" as "SELECTOR",
-        /// Remove the nodes with these fields first, such as zone=zone-b
-        remove_fields => "removeFields" as "SELECTOR",
-        /// How they go: drain, fail or delete [default: drain]
-        mode => "mode" as "MODE",
-        /// Add nodes like this one first
-        add_like => "like" as "NODE",
-        /// What each new node offers, such as cpu=16,memory=64Gi
-        add_allocatable => "nodeSize" as "NAME=QUANTITY",
-        /// The new nodes' labels
-        add_labels => "nodeLabels" as "NAME=VALUE",
-        /// The new nodes' taints
-        add_taints => "nodeTaints" as "TAINT",
-        /// How many to add, or min for the fewest that make everything fit [default: 1]
-        add_count => "count" as "N|min",
-        /// How many nodes to describe [default: 10 in a table, else 50]
-        node_limit => "nodeLimit" as "N",
-        /// The node keys by which groups are compared
-        group_by => "groupBy" as "KEY[,KEY]",
-    }
-
-    pub struct Comparison includes selectors: Selectors {
-        /// The earlier moment; --at is the later one [default: -24h]
-        since => "from" as "TIME",
-        /// The resource that counts [default: any for changes, cpu for a series]
-        resource 'r' => "resource" as "NAME",
-    }
-
-    pub struct Stretch includes comparison: Comparison {
-        /// How long each point lasts, such as 5m or 1h
-        step => "step" as "TIME",
-        /// Only this node
-        node => "node" as "NAME",
-        /// Only this namespace
-        namespace 'n' => "namespace" as "NAME",
-        /// The room for this named shape
-        shape => "shape" as "NAME",
-    }
-
-    pub struct Outlook {
-        /// The node key to group by [default: pool]
-        by => "by" as "KEY",
-        /// Only this resource
-        resource 'r' => "resource" as "NAME",
-    }
 }
 
 #[derive(Args)]
@@ -346,4 +216,20 @@ pub struct Backup {
     pub target: PathBuf,
     #[command(flatten)]
     pub data: DataDir,
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn every_serve_flag_has_its_environment_variable() {
+        let command = super::Arguments::command();
+        let flags: Vec<_> = command.find_subcommand("serve").unwrap().get_arguments().collect();
+        assert!(flags.len() > 20);
+        for flag in flags {
+            let name = format!("STOWAGE_{}", flag.get_long().unwrap().to_uppercase().replace('-', "_"));
+            assert_eq!(flag.get_env(), Some(name.as_ref()));
+        }
+    }
 }

@@ -1,120 +1,35 @@
-//! The commands that ask one question and print the answer.
+//! Asks one question, of a source or of a server, and prints the answer.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
-use super::args::{Asked, Common, Flags, Format, Question};
 use super::open::{Purpose, open, read_text};
-use super::{print, warn};
-use crate::model::Kind;
-use crate::model::units::count;
-use crate::query::findings::Severity;
-use crate::schedule::answer::Verdict;
-use crate::service::operations::Reply;
-use crate::service::request::WhatIfRequest;
-use crate::service::{Params, Problem, Reading, Work};
-use crate::view::{self, Section, csv, diagnosis, history, lists, planning};
+use super::questions::{self, Asked, Common, Flags, SERVER_VARIABLE};
+use super::{print, progress, remote, warn};
+use crate::model::units::{count, grouped};
+use crate::service::Params;
+use crate::source::decode::decoded;
+use crate::view::answers::{self, Format, Printout, Question, Topic};
 
-/// An answer both ways: as the API sends it and as people read it.
-struct Answer {
-    reply: Box<dyn Reply>,
-    sections: Vec<Section>,
-    is_yes: bool,
-}
-
-type Run = fn(&Reading, &Params) -> Result<Answer, Problem>;
-
-fn both<T: serde::Serialize + Send + 'static>(
-    reading: &Reading,
-    answer: T,
-    sections: impl FnOnce(&T) -> Vec<Section>,
-) -> Result<Answer, Problem> {
-    Ok(Answer { sections: sections(&answer), reply: reading.reply(answer), is_yes: true })
-}
-
-fn listed<T: serde::Serialize + Send + 'static>(reading: &Reading, list: T, table: Section) -> Result<Answer, Problem> {
-    both(reading, list, |_| vec![table])
-}
-
-pub async fn answer(question: Question) -> anyhow::Result<bool> {
-    use Purpose::{Past, Present};
+pub async fn answer(question: questions::Question) -> anyhow::Result<bool> {
+    use questions::Question::*;
     match question {
-        Question::Nodes(asked) => {
-            ask(asked, Present, |on, with| listed(on, on.nodes(with)?, lists::nodes(on, with)?)).await
-        }
-        Question::Groups(asked) => {
-            ask(asked, Present, |on, with| listed(on, on.groups(with)?, lists::groups(on, with)?)).await
-        }
-        Question::Namespaces(asked) => {
-            ask(asked, Present, |on, with| listed(on, on.namespaces(with)?, lists::namespaces(on, with)?)).await
-        }
-        Question::Workloads(asked) => {
-            ask(asked, Present, |on, with| listed(on, on.workloads(with)?, lists::workloads(on, with)?)).await
-        }
-        Question::Findings(asked) => ask(asked, Present, findings).await,
-        Question::Suspects(asked) => {
-            ask(asked, Present, |on, with| both(on, on.suspects(with)?, |list| vec![diagnosis::suspects(list)])).await
-        }
-        Question::WhatIf(asked) => ask(asked, Present, what_if).await,
-        Question::Pending(asked) => {
-            ask(asked, Present, |on, with| both(on, on.pending(with)?, |list| planning::pending(list, on.now()))).await
-        }
-        Question::Headroom(asked) => {
-            ask(asked, Present, |on, with| both(on, on.headroom(with)?, |each| vec![planning::headroom(each)])).await
-        }
-        Question::SpareNodes(asked) => {
-            ask(asked, Present, |on, with| both(on, on.spare_nodes(with)?, planning::spare_nodes)).await
-        }
-        Question::Resilience(asked) => ask(asked, Present, resilience).await,
-        Question::Changes(asked) => ask(asked, Past, |on, with| both(on, on.changes(with)?, history::changes)).await,
-        Question::Series(asked) => {
-            ask(asked, Past, |on, with| {
-                both(on, on.series(with)?, |each| vec![history::points(each).section("series", "")])
-            })
-            .await
-        }
-        Question::Forecast(asked) => {
-            ask(asked, Past, |on, with| both(on, on.forecast(with)?, |each| vec![history::forecast(each)])).await
-        }
+        Nodes(asked) => ask(Topic::Nodes, asked).await,
+        Groups(asked) => ask(Topic::Groups, asked).await,
+        Namespaces(asked) => ask(Topic::Namespaces, asked).await,
+        Workloads(asked) => ask(Topic::Workloads, asked).await,
+        Findings(asked) => ask(Topic::Findings, asked).await,
+        Suspects(asked) => ask(Topic::Suspects, asked).await,
+        WhatIf(asked) => ask(Topic::WhatIf, asked).await,
+        Pending(asked) => ask(Topic::Pending, asked).await,
+        Headroom(asked) => ask(Topic::Headroom, asked).await,
+        SpareNodes(asked) => ask(Topic::SpareNodes, asked).await,
+        Resilience(asked) => ask(Topic::Resilience, asked).await,
+        Changes(asked) => ask(Topic::Changes, asked).await,
+        Series(asked) => ask(Topic::Series, asked).await,
+        Forecast(asked) => ask(Topic::Forecast, asked).await,
     }
-}
-
-fn findings(reading: &Reading, params: &Params) -> Result<Answer, Problem> {
-    let severity = |text: &str| {
-        serde_json::from_value::<Severity>(text.into()).map_err(|error| Problem::bad(format!("--fail-on: {error}")))
-    };
-    let (threshold, list) = (params.get("failOn").map(severity).transpose()?, reading.findings(params)?);
-    let is_yes = threshold.is_none_or(|threshold| list.items.iter().all(|finding| finding.severity < threshold));
-    Ok(Answer { is_yes, ..both(reading, list, diagnosis::findings)? })
-}
-
-fn what_if(reading: &Reading, params: &Params) -> Result<Answer, Problem> {
-    let pod_flags = ["cpu", "memory", "requests", "selector", "tolerations", "priorityClass"];
-    let ways =
-        [&["manifest"][..], &["pod"], &pod_flags].into_iter().filter(|names| params.only(names) != Params::default());
-    if ways.count() > 1 {
-        return Err(Problem::bad("give only one of -f, --pod, and the flags that describe a pod, such as --cpu"));
-    }
-    let answer = reading.what_if(&WhatIfRequest::from_fields(params)?)?;
-    Ok(Answer { is_yes: answer.outcome.verdict == Verdict::Fits, ..both(reading, answer, view::what_if::sections)? })
-}
-
-fn resilience(reading: &Reading, params: &Params) -> Result<Answer, Problem> {
-    use std::io::IsTerminal;
-    let mut report = reading.start_resilience(params)?;
-    let (id, shows_progress) = (Params::default().with("id", &report.id), std::io::stderr().is_terminal());
-    while report.state == "running" {
-        if shows_progress {
-            eprint!("\rTried {} of {}", report.tried, report.total);
-        }
-        std::thread::sleep(std::time::Duration::from_millis(50));
-        report = reading.resilience(&id)?;
-    }
-    if shows_progress {
-        eprint!("\r{:40}\r", "");
-    }
-    both(reading, report, planning::resilience)
 }
 
 /// A folder stands for its YAML and JSON files, as it does for kubectl.
@@ -148,44 +63,68 @@ fn params(flags: &impl Flags, common: &Common) -> anyhow::Result<Params> {
                 ensure!(texts.iter().any(|text| !text.trim().is_empty()), "the manifest is empty");
                 params.with(name, texts.join("\n---\n"))
             }
-            _ => params.with(name, values.join(",")),
+            _ => params.and(name, &values.join(",")),
         };
     }
     Ok(if common.output == Format::Table { params.or("nodeLimit", 10) } else { params })
 }
 
-async fn ask<T: clap::Args + Flags>(
-    Asked { own, common }: Asked<T>,
-    purpose: Purpose,
-    run: Run,
-) -> anyhow::Result<bool> {
-    let params = params(&own, &common)?;
-    let is_past = params.get("at").is_some_and(|at| at != "now");
-    let opened = open(&common.source, &common.simulation, if is_past { Purpose::Past } else { purpose }).await?;
-    let work = move |reading: &Reading, params: &Params| {
-        let coverage = &reading.snapshot.origin.coverage;
-        coverage.problems.iter().for_each(|problem| warn(format_args!("warning: {problem}")));
-        for missing in [Kind::Node, Kind::Pod].into_iter().filter_map(|kind| coverage.lacks(kind)) {
-            warn(format_args!(
-                "warning: there are no {} to count, so the totals are lower bounds: {}",
-                missing.kind.plural(),
-                missing.reason
-            ));
-        }
-        if let strays @ 1.. = reading.snapshot.strays().count() {
-            warn(format_args!(
-                "warning: the totals leave out {} bound to nodes that are not there",
-                count(strays, "pod")
-            ));
-        }
-        run(&Reading { unpaged: true, ..reading.clone() }, params)
+/// A form takes the first of these that is filled in. On a command line, two are a slip.
+fn check_what_if(params: &Params) -> anyhow::Result<()> {
+    let is_given = |names: &[&str]| params.only(names) != Params::default();
+    let pod_flags = ["cpu", "memory", "requests", "selector", "tolerations", "priorityClass"];
+    let ways = [&["manifest"][..], &["pod"], &pod_flags].into_iter().filter(|names| is_given(names));
+    ensure!(ways.count() <= 1, "give only one of -f, --pod, and the flags that describe a pod, such as --cpu");
+    ensure!(
+        !is_given(&["mode"]) || is_given(&["remove", "removeLabels", "removeFields"]),
+        "--mode needs the nodes to remove: --remove-nodes, --remove-selector or --remove-fields"
+    );
+    Ok(())
+}
+
+/// A source that is named takes the place of a server that only the environment names.
+fn server(Common { server, source, simulation, .. }: &Common) -> anyhow::Result<Option<&str>> {
+    let Some(server) = server.as_deref().filter(|server| !server.is_empty()) else { return Ok(None) };
+    if source.is_named() {
+        ensure!(
+            std::env::var(SERVER_VARIABLE).is_ok_and(|usual| usual == server),
+            "give --server or a source, not both"
+        );
+        return Ok(None);
+    }
+    if simulation.scheduler_config.is_some() || simulation.shapes.is_some() || simulation.time_budget.is_some() {
+        warn("a server simulates with its own scheduler configuration, shapes and time budget");
+    }
+    Ok(Some(server))
+}
+
+async fn locally(Question { topic, params, format }: Question, common: &Common) -> anyhow::Result<Printout> {
+    let is_past = topic.reads_history() || params.get("at").is_some_and(|at| at != "now");
+    let purpose = if is_past { Purpose::Past } else { Purpose::Present { usage: params.text("usage") == "true" } };
+    let reading = || format!("Reading the cluster: {}", count(decoded(), "object"));
+    let opened = progress::during(reading, open(&common.source, &common.simulation, purpose)).await?;
+    let cluster = opened.cluster.clone();
+    let working = move || match cluster.reports.progress() {
+        Some((tried, total)) => format!("Tried {} of {}", grouped(tried as i64), grouped(total as i64)),
+        None => "Working".into(),
     };
-    let Answer { reply, sections, is_yes } = opened.cluster.read(params, Work::Light, work).await?;
-    print(match common.output {
-        Format::Table => view::text::render(&sections).into_bytes(),
-        Format::Json => format!("{:#}\n", reply.value()?).into_bytes(),
-        Format::Yaml => serde_saphyr::to_string(&reply.value()?)?.into_bytes(),
-        Format::Csv => csv::render(&csv::main_table(&sections).context("this answer has no table: use -o json")?)?,
-    })?;
-    Ok(is_yes)
+    let work = opened.cluster.read(params, topic.weight(), move |on, with| answers::print(topic, format, on, with));
+    Ok(progress::during(working, work).await?)
+}
+
+async fn ask<T: clap::Args + Flags>(topic: Topic, Asked { own, common }: Asked<T>) -> anyhow::Result<bool> {
+    let question = Question { topic, params: params(&own, &common)?, format: common.output };
+    if topic == Topic::WhatIf {
+        check_what_if(&question.params)?;
+    }
+    let Printout { output, warnings, yes } = match server(&common)? {
+        Some(server) => {
+            let asking = remote::ask(server, common.token.as_deref(), &question);
+            progress::during(|| "Waiting for the server".into(), asking).await?
+        }
+        None => locally(question, &common).await?,
+    };
+    warnings.iter().for_each(warn);
+    print(output)?;
+    Ok(yes)
 }

@@ -2,39 +2,33 @@
 
 mod args;
 mod ask;
+mod log;
 mod open;
+mod progress;
+mod questions;
+mod remote;
 mod serve;
 mod store;
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
-use tracing_subscriber::EnvFilter;
+use clap::{CommandFactory, FromArgMatches};
 
 use self::args::{Arguments, Command};
-use crate::view::text::printable;
+use self::log::{fail, warn};
 
 /// The answer is no: a what-if's verdict is not `fits`.
 const NO: u8 = 1;
 const ERROR: u8 = 2;
 
 pub fn run() -> ExitCode {
-    let Arguments { command } = Arguments::parse();
-    // kube logs every failed request, which the mirror reports better and only once.
-    let usual = if matches!(command, Command::Serve(_)) {
-        "warn,kube_stowage=info,kube_client=off,tower_http=off,sqlx=error"
-    } else {
-        "off"
-    };
-    let filter = EnvFilter::try_from_env("STOWAGE_LOG").unwrap_or_else(|_| usual.into());
-    let colours = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .with_ansi(colours)
-        .with_target(false)
-        .init();
+    let is_plugin =
+        std::env::args_os().next().is_some_and(|path| Path::new(&path).file_stem() == Some("kubectl-stowage".as_ref()));
+    let parser = Arguments::command().bin_name(if is_plugin { "kubectl stowage" } else { "stowage" });
+    let Arguments { command } = Arguments::from_arg_matches(&parser.get_matches()).unwrap_or_else(|error| error.exit());
+    log::start(if let Command::Serve(serve) = &command { Some(serve.log_format) } else { None });
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(command));
         runtime.shutdown_background();
@@ -44,7 +38,7 @@ pub fn run() -> ExitCode {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => NO.into(),
         Err(error) => {
-            warn(format_args!("error: {error:#}"));
+            fail(format_args!("{error:#}"));
             ERROR.into()
         }
     }
@@ -57,13 +51,15 @@ async fn dispatch(command: Command) -> anyhow::Result<bool> {
         Command::Export(arguments) => store::export(arguments).await?,
         Command::Import(arguments) => store::import(arguments).await?,
         Command::Backup(arguments) => store::backup(arguments).await?,
+        Command::EmbedLink(arguments) => serve::embed_link(arguments)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "stowage", &mut script);
+            print(script)?;
+        }
         Command::Ask(question) => return ask::answer(question).await,
     }
     Ok(true)
-}
-
-fn warn(message: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stderr(), "{}", printable(&message.to_string()));
 }
 
 /// A reader that has seen enough, such as `head`, is no error.

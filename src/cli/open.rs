@@ -28,8 +28,10 @@ pub const DUMPS: &str = "dumps";
 #[derive(Clone, Copy)]
 pub enum Purpose {
     Serve(Retention),
-    /// One answer about the cluster as it is.
-    Present,
+    /// One answer about the cluster as it is, with or without its usage.
+    Present {
+        usage: bool,
+    },
     /// One answer from recorded history.
     Past,
 }
@@ -40,6 +42,18 @@ pub struct Opened {
     pub about: String,
     /// Holds the history of a demo or a dump that was given no data folder.
     _scratch: Option<TempDir>,
+}
+
+impl Source {
+    pub fn is_named(&self) -> bool {
+        let is_live = self.kubeconfig.is_some() || self.context.is_some() || self.user.is_some();
+        is_live || self.demo || !self.from.is_empty() || self.history.is_some()
+    }
+
+    fn target(&self) -> Target {
+        let Self { kubeconfig, context, user, as_group: groups, namespaces, .. } = self.clone();
+        Target { kubeconfig, context, user, groups, namespaces }
+    }
 }
 
 impl DataDir {
@@ -87,7 +101,7 @@ impl Simulation {
             None if is_demo => shapes::parse(demo::SHAPES)?,
             None => settings.shapes,
         };
-        settings.shapes.warnings.iter().for_each(|warning| warn(format_args!("warning: {}", warning.message)));
+        settings.shapes.warnings.iter().for_each(|warning| warn(&warning.message));
         Ok(settings)
     }
 }
@@ -140,22 +154,26 @@ async fn recorded(data: &DataDir, stores: &[&str], name: Text, settings: Setting
 }
 
 async fn open_live(source: &Source, settings: Settings, purpose: Purpose) -> anyhow::Result<Opened> {
-    let connection =
-        Connection::open(Target { kubeconfig: source.kubeconfig.clone(), context: source.context.clone() }).await?;
+    let connection = Arc::new(Connection::open(source.target()).await?);
     let (name, about) = (named(source, &connection.name), format!("{} at {}", connection.name, connection.server));
     let history = match purpose {
         Purpose::Serve(retention) => Some(History::record(&source.data.folder()?, &name, retention).await?),
         Purpose::Past => return recorded(&source.data, &STORES[..1], name, settings).await,
-        Purpose::Present => None,
+        Purpose::Present { .. } => None,
     };
     let mirror = Mirror::start(State::awaiting(name.clone()), history.clone());
-    let following = tokio::spawn(live::follow(connection.into(), mirror.events()));
+    let following =
+        tokio::spawn(live::follow(connection.clone(), mirror.events(), matches!(purpose, Purpose::Serve(_))));
     let feed = match purpose {
         Purpose::Serve(_) => Feed::Mirror(mirror),
         _ => {
             let snapshot = mirror.first().await.map_err(|cause| anyhow!("cannot read {about}: {cause}"))?;
             following.abort();
-            fixed(Snapshot::clone(&snapshot), &settings)
+            let mut snapshot = Snapshot::clone(&snapshot);
+            if matches!(purpose, Purpose::Present { usage: true }) {
+                snapshot.set_usage(live::measure(&connection).await.into());
+            }
+            fixed(snapshot, &settings)
         }
     };
     Ok(Opened { cluster: Cluster::new(name, feed, history, settings), about, _scratch: None })
@@ -189,7 +207,7 @@ async fn open_dump(source: &Source, settings: Settings, purpose: Purpose) -> any
             _scratch: None,
         });
     };
-    snapshot.origin.coverage.problems.iter().for_each(|problem| warn(format_args!("warning: {problem}")));
+    snapshot.origin.coverage.problems.iter().for_each(warn);
     let (folder, scratch) = source.data.folder_or_scratch(DUMPS)?;
     let history = History::record(&folder, &name, retention).await?;
     let mirror = Mirror::start(State::whole(snapshot), Some(history.clone()));
@@ -199,7 +217,7 @@ async fn open_dump(source: &Source, settings: Settings, purpose: Purpose) -> any
 async fn open_demo(source: &Source, settings: Settings, purpose: Purpose) -> anyhow::Result<Opened> {
     let name = named(source, DEMO_NAME);
     let (history, scratch) = match purpose {
-        Purpose::Present => (None, None),
+        Purpose::Present { .. } => (None, None),
         Purpose::Past | Purpose::Serve(_) => {
             let (data, retention) = if let Purpose::Serve(retention) = purpose {
                 (source.data.clone(), retention)

@@ -1,25 +1,58 @@
-//! `stowage serve`.
+//! `stowage serve` and `stowage embed-link`.
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use tokio::net::TcpListener;
 
-use super::args::Serve;
+use super::args::{AccessFlags, EmbedLink, Serve};
 use super::open::{Purpose, open};
 use super::{print, warn};
 use crate::history::Retention;
-use crate::service::shapes;
-use crate::web::{self, Exposure};
+use crate::service::{Params, shapes};
+use crate::web::{self, Access, EmbedKey, Exposure, Proxy, Tokens};
 
 /// How long requests that are under way, and then the history, get to finish.
 const GRACE: Duration = Duration::from_secs(2);
 
+fn access(listen: SocketAddr, flags: AccessFlags) -> anyhow::Result<(Access, Exposure)> {
+    let access = Access {
+        tokens: flags.token_file.map(Tokens::open).transpose()?,
+        proxy: Some(Proxy { networks: flags.trusted_proxies, user_header: flags.proxy_user_header })
+            .filter(|proxy| !proxy.networks.is_empty()),
+        embed_key: flags.embed_key_file.map(EmbedKey::open).transpose()?,
+    };
+    let is_loopback = listen.ip().to_canonical().is_loopback();
+    ensure!(access.is_open() || !flags.no_auth, "--no-auth cannot go with --token-file or --trusted-proxies");
+    ensure!(
+        !access.is_open() || flags.no_auth || is_loopback,
+        "others can reach {listen}, so choose who gets in:
+  --token-file FILE          bearer tokens, with a sign-in page for browsers
+  --trusted-proxies ADDRESS  an authenticating proxy, such as oauth2-proxy
+  --no-auth                  everyone"
+    );
+    if flags.no_auth && !is_loopback {
+        warn("there is no sign-in, so anyone who can reach this address can read the cluster's nodes and pods");
+    }
+    let hosts = is_loopback.then_some(flags.allowed_hosts);
+    Ok((access, Exposure::new(hosts, &flags.frame_ancestors, &flags.cors_origins)?))
+}
+
+pub fn embed_link(EmbedLink { panel, embed_key_file, expires }: EmbedLink) -> anyhow::Result<()> {
+    let panels: Vec<_> = web::panels().collect();
+    ensure!(panels.iter().any(|path| path == panel.path()), "{} is no panel: use {}", panel.path(), panels.join(", "));
+    let until = jiff::Timestamp::now().checked_add(expires).context("--expires is too long")?;
+    let link = EmbedKey::open(embed_key_file)?.sign(panel.path(), Params::parse(panel.query().unwrap_or("")), until)?;
+    let origin = panel.scheme().zip(panel.authority()).map(|(scheme, host)| format!("{scheme}://{host}"));
+    Ok(print(format!("{}{link}\n", origin.unwrap_or_default()))?)
+}
+
 pub async fn serve(
-    Serve { listen, frame_ancestors, retention, retention_size, source, simulation }: Serve,
+    Serve { listen, retention, retention_size, access: flags, source, simulation, .. }: Serve,
 ) -> anyhow::Result<()> {
-    let exposure = Exposure::new(listen.ip(), &frame_ancestors)?;
-    anyhow::ensure!(retention_size.value() >= 1 << 20, "--retention-size must be at least 1Mi");
+    let (access, exposure) = access(listen, flags)?;
+    ensure!(retention_size.value() >= 1 << 20, "--retention-size must be at least 1Mi");
     // Bound first, so that a port that is taken is reported before a long read.
     let listener = TcpListener::bind(listen)
         .await
@@ -28,18 +61,16 @@ pub async fn serve(
         Retention { age: retention.as_millis().try_into().unwrap_or(i64::MAX), bytes: retention_size.value() };
     let opened = open(&source, &simulation, Purpose::Serve(retention)).await?;
     tokio::spawn(shapes::keep_counting(opened.cluster.clone()));
-    if !listen.ip().is_loopback() {
-        warn(
-            "warning: there is no sign-in, so anyone who can reach this address can read the cluster's nodes and pods",
-        );
-    }
-    let (router, address) = (web::router(opened.cluster.clone(), exposure)?, listener.local_addr()?);
+    let (router, address) = (web::router(opened.cluster.clone(), access, exposure)?, listener.local_addr()?);
+    let router = router.into_make_service_with_connect_info::<SocketAddr>();
     let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
     let server =
         tokio::spawn(axum::serve(listener, router).with_graceful_shutdown(async { drop(stopped.await) }).into_future());
     let signal = stop_signal()?;
     print(format!("Stowage is showing {} on http://{address}\n", opened.about))?;
+    tracing::debug!(%address, source = opened.about, version = env!("CARGO_PKG_VERSION"), "listening");
     signal.await;
+    tracing::info!("stopping");
     drop(stop);
     let _ = tokio::time::timeout(GRACE, server).await;
     if let Some(history) = &opened.cluster.history {

@@ -21,11 +21,15 @@ use crate::source::export::write_dump;
 
 pub async fn export(Export { file, at, source }: Export) -> anyhow::Result<()> {
     let at = at.filter(|at| at != "now");
-    let opened =
-        open(&source, &Simulation::default(), if at.is_some() { Purpose::Past } else { Purpose::Present }).await?;
+    let opened = open(
+        &source,
+        &Simulation::default(),
+        if at.is_some() { Purpose::Past } else { Purpose::Present { usage: false } },
+    )
+    .await?;
     let params = Params::default().with("at", at.unwrap_or_default());
     let snapshot = opened.cluster.read(params, Work::Light, |reading, _| Ok(reading.snapshot.clone())).await?;
-    snapshot.origin.coverage.problems.iter().for_each(|problem| warn(format_args!("warning: {problem}")));
+    snapshot.origin.coverage.problems.iter().for_each(warn);
     let Some(path) = file.filter(|path| path != Path::new("-")) else {
         return Ok(unless_pipe_closed(write_dump(&snapshot, BufWriter::new(std::io::stdout().lock())))?);
     };
@@ -54,7 +58,7 @@ pub async fn import(Import { dumps, cluster_name, data }: Import) -> anyhow::Res
             "{argument} is dated {at}, which is in the future: give an earlier date as TIME=PATH"
         );
         (snapshot.origin.cluster, snapshot.origin.at) = (cluster_name.as_str().into(), at);
-        snapshot.origin.coverage.problems.iter().for_each(|problem| warn(format_args!("warning: {problem}")));
+        snapshot.origin.coverage.problems.iter().for_each(warn);
         history::import(&store, &snapshot)
             .await
             .with_context(|| format!("cannot import {argument} (to give it another date, write TIME=PATH)"))?;

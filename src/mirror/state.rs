@@ -6,8 +6,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::model::origin::{Coverage, Missing, Stale};
+use crate::model::units::some_of;
 use crate::model::{Kind, Object, Snapshot, Text};
-use crate::source::Event;
+use crate::source::{Event, Scope};
 
 const MAX_PROBLEMS_PER_KIND: usize = 20;
 
@@ -23,10 +24,10 @@ enum Feed {
 pub struct State {
     snapshot: Snapshot,
     /// Empty for a source that is whole from the start.
-    feeds: BTreeMap<Kind, Feed>,
+    feeds: BTreeMap<Scope, Feed>,
     /// The pages of the lists that are under way, and the problems met in them.
-    staged: BTreeMap<Kind, (Vec<Object>, Vec<String>)>,
-    problems: BTreeMap<Kind, Vec<String>>,
+    staged: BTreeMap<Scope, (Vec<Object>, Vec<String>)>,
+    problems: BTreeMap<Scope, Vec<String>>,
     server_version: Text,
     changed: bool,
 }
@@ -47,7 +48,10 @@ impl State {
     pub fn awaiting(cluster: Text) -> Self {
         let mut snapshot = Snapshot::default();
         snapshot.origin.cluster = cluster;
-        Self { feeds: Kind::ALL.iter().map(|kind| (*kind, Feed::Starting(None))).collect(), ..Self::whole(snapshot) }
+        Self {
+            feeds: Kind::ALL.iter().map(|kind| (Scope::whole(*kind), Feed::Starting(None))).collect(),
+            ..Self::whole(snapshot)
+        }
     }
 
     pub fn has_changed(&self) -> bool {
@@ -59,39 +63,35 @@ impl State {
             Event::Changed(changes) => {
                 changes.into_iter().for_each(|change| self.changed |= self.snapshot.apply(change))
             }
-            Event::ListBegan(kind) => drop(self.staged.insert(kind, Default::default())),
-            Event::ListPage(kind, objects) => {
+            Event::ListBegan(scope) => drop(self.staged.insert(scope, Default::default())),
+            Event::ListPage(scope, objects) => {
                 // An unchanged object is swapped for the one that is held, so a relist does not
                 // hold the cluster twice.
                 let share = |object: Object| {
-                    self.snapshot.get(kind, &object.key()).filter(|held| *held == object).unwrap_or(object)
+                    self.snapshot.get(object.kind(), &object.key()).filter(|held| *held == object).unwrap_or(object)
                 };
-                self.staged.entry(kind).or_default().0.extend(objects.into_iter().map(share));
+                self.staged.entry(scope).or_default().0.extend(objects.into_iter().map(share));
             }
-            Event::ListEnded(kind) => {
-                let (objects, problems) = self.staged.remove(&kind).unwrap_or_default();
-                self.changed |= self.snapshot.replace(kind, objects);
-                self.problems.insert(kind, problems);
-                self.set_feed(kind, Feed::Live);
+            Event::ListEnded(scope) => {
+                let (objects, problems) = self.staged.remove(&scope).unwrap_or_default();
+                let covers = |namespace: &Text| scope.is_whole() || *namespace == scope.namespace;
+                self.changed |= self.snapshot.replace(scope.kind, objects, covers);
+                let stays = |other: &Scope| *other == scope || other.kind != scope.kind || !covers(&other.namespace);
+                self.feeds.retain(|other, _| stays(other));
+                self.staged.retain(|other, _| stays(other));
+                self.problems.retain(|other, _| stays(other));
+                self.problems.insert(scope.clone(), problems);
+                self.set_feed(scope, Feed::Live);
             }
-            Event::Resumed(kind) => self.set_feed(kind, Feed::Live),
-            Event::Lost { kind, since, reason } => self.lose(kind, since, reason),
-            // Nodes and pods that were seen are worth more, marked stale, than none at all.
-            Event::Denied { kind, reason }
-                if is_essential(kind) && matches!(self.feeds.get(&kind), Some(Feed::Live | Feed::Lost(_))) =>
-            {
-                self.lose(kind, Timestamp::now(), reason);
-            }
-            Event::Denied { kind, reason } => {
-                self.changed |= self.snapshot.replace(kind, Vec::new());
-                self.set_feed(kind, Feed::Denied(reason));
-            }
-            Event::Problem(kind, problem) => {
+            Event::Resumed(scope) => self.set_feed(scope, Feed::Live),
+            Event::Lost { scope, since, reason } => self.lose(scope, since, reason),
+            Event::Denied { scope, reason, instead } => self.deny(scope, reason, instead),
+            Event::Problem(scope, problem) => {
                 tracing::warn!(problem, "skipped an object");
-                let problems = self
-                    .staged
-                    .get_mut(&kind)
-                    .map_or_else(|| self.problems.entry(kind).or_default(), |(_, problems)| problems);
+                let problems = match self.staged.get_mut(&scope) {
+                    Some((_, problems)) => problems,
+                    None => self.problems.entry(scope).or_default(),
+                };
                 if problems.len() < MAX_PROBLEMS_PER_KIND && !problems.contains(&problem) {
                     problems.push(problem);
                     self.changed = true;
@@ -106,27 +106,44 @@ impl State {
         }
     }
 
-    fn lose(&mut self, kind: Kind, since: Timestamp, reason: String) {
-        self.staged.remove(&kind);
-        match self.feeds.get(&kind) {
-            Some(Feed::Live) => self.set_feed(kind, Feed::Lost(Stale { since, reason })),
-            Some(Feed::Lost(earlier)) => self.set_feed(kind, Feed::Lost(Stale { since: earlier.since, reason })),
-            Some(Feed::Starting(_)) => self.set_feed(kind, Feed::Starting(Some(reason))),
+    fn deny(&mut self, scope: Scope, reason: String, instead: Vec<Text>) {
+        let kind = scope.kind;
+        let was_listed = matches!(self.feeds.get(&scope), Some(Feed::Live | Feed::Lost(_)));
+        // Nodes and pods that were seen are worth more, marked stale, than none at all.
+        if was_listed && is_essential(kind) && scope.is_whole() {
+            return self.lose(scope, Timestamp::now(), reason);
+        }
+        if was_listed {
+            let covers = |namespace: &Text| scope.is_whole() || *namespace == scope.namespace;
+            self.changed |= self.snapshot.replace(kind, Vec::new(), covers);
+        }
+        self.staged.remove(&scope);
+        self.set_feed(scope, Feed::Denied(reason));
+        instead.into_iter().for_each(|namespace| self.set_feed(Scope { kind, namespace }, Feed::Starting(None)));
+    }
+
+    fn lose(&mut self, scope: Scope, since: Timestamp, reason: String) {
+        self.staged.remove(&scope);
+        match self.feeds.get(&scope) {
+            Some(Feed::Live) => self.set_feed(scope, Feed::Lost(Stale { since, reason })),
+            Some(Feed::Lost(earlier)) => self.set_feed(scope, Feed::Lost(Stale { since: earlier.since, reason })),
+            Some(Feed::Starting(_)) => self.set_feed(scope, Feed::Starting(Some(reason))),
             Some(Feed::Denied(_)) | None => {}
         }
     }
 
-    fn set_feed(&mut self, kind: Kind, feed: Feed) {
-        let before = self.feeds.insert(kind, feed.clone());
+    fn set_feed(&mut self, scope: Scope, feed: Feed) {
+        let (kind, before) = (scope.kind, self.feeds.insert(scope, feed.clone()));
         if before.as_ref() != Some(&feed) {
             self.changed = true;
+            let resource = kind.plural();
             match (&feed, before) {
                 (Feed::Lost(Stale { reason, .. }) | Feed::Starting(Some(reason)), _) if is_essential(kind) => {
-                    tracing::warn!(reason, "cannot follow {}", kind.plural())
+                    tracing::warn!(resource, reason, "cannot follow a resource")
                 }
-                (Feed::Denied(reason), _) => tracing::warn!(reason, "may not list {}", kind.plural()),
+                (Feed::Denied(reason), _) => tracing::warn!(resource, reason, "may not list a resource"),
                 (Feed::Live, Some(Feed::Lost(_))) if is_essential(kind) => {
-                    tracing::info!("following {} again", kind.plural())
+                    tracing::info!(resource, "following a resource again")
                 }
                 _ => {}
             }
@@ -135,13 +152,28 @@ impl State {
 
     /// Why nodes or pods cannot be listed for the first time.
     pub fn obstacle(&self) -> Option<String> {
-        let essential = || self.feeds.iter().filter(|(kind, _)| is_essential(**kind)).map(|(_, feed)| feed);
+        let essential = || self.feeds.iter().filter(|(scope, _)| is_essential(scope.kind)).map(|(_, feed)| feed);
         let is_blind = essential().all(|feed| matches!(feed, Feed::Denied(_)));
         essential().find_map(|feed| match feed {
             Feed::Starting(failure) => failure.clone(),
-            Feed::Denied(reason) if is_blind => Some(reason.clone()),
+            Feed::Denied(reason) if is_blind => {
+                Some(format!("{reason}. If this account may list pods in some namespaces, name them with --namespaces"))
+            }
             _ => None,
         })
+    }
+
+    fn missing(&self, kind: Kind) -> Option<Missing> {
+        let (Feed::Denied(reason) | Feed::Starting(Some(reason))) = self.feeds.get(&Scope::whole(kind))? else {
+            return None;
+        };
+        let parts =
+            self.feeds.iter().filter(|(scope, feed)| scope.kind == kind && matches!(feed, Feed::Live | Feed::Lost(_)));
+        let reason = match some_of(parts.map(|(scope, _)| &scope.namespace), 8) {
+            none if none.is_empty() => reason.clone(),
+            namespaces => format!("{reason}. Only those in {namespaces} are read"),
+        };
+        Some(Missing { kind, reason })
     }
 
     /// A new snapshot, if something changed and the first full read is in.
@@ -159,16 +191,9 @@ impl State {
             .map(|stale| Stale { since: stale.since.min(since), reason: stale.reason.clone() });
         origin.at = at;
         if !self.feeds.is_empty() {
-            let missing = self.feeds.iter().filter_map(|(kind, feed)| match feed {
-                Feed::Denied(reason) | Feed::Starting(Some(reason)) => {
-                    Some(Missing { kind: *kind, reason: reason.clone() })
-                }
-                _ => None,
-            });
-            let problems = self.problems.values().flatten().cloned().collect();
-            origin.coverage = Arc::new(Coverage {
-                missing: missing.collect(),
-                problems,
+            self.snapshot.origin.coverage = Arc::new(Coverage {
+                missing: Kind::ALL.iter().filter_map(|kind| self.missing(*kind)).collect(),
+                problems: self.problems.values().flatten().cloned().collect(),
                 server_version: self.server_version.clone(),
             });
         }

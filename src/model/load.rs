@@ -61,18 +61,28 @@ pub struct NodeState {
     /// In no particular order.
     pub pods: Vec<Arc<Pod>>,
     pub used: Option<Used>,
+    /// What its other pods request, where a question counts only some.
+    pub uncounted: Amounts,
 }
 
 impl NodeState {
     pub fn new(node: Arc<Node>, pods: Vec<Arc<Pod>>) -> Self {
         let (capacity, allocatable) = ((&node.status.capacity).into(), (&node.status.allocatable).into());
-        Self { node, capacity, allocatable, load: Load::of(&pods), pods, used: None }
+        Self { node, capacity, allocatable, load: Load::of(&pods), pods, used: None, uncounted: Amounts::default() }
     }
 
     /// This node with other pods on it.
     pub fn holding(&self, pods: Vec<Arc<Pod>>) -> Self {
         let (capacity, allocatable) = (self.capacity.clone(), self.allocatable.clone());
-        Self { node: self.node.clone(), capacity, allocatable, load: Load::of(&pods), pods, used: None }
+        Self {
+            node: self.node.clone(),
+            capacity,
+            allocatable,
+            load: Load::of(&pods),
+            pods,
+            used: None,
+            uncounted: Amounts::default(),
+        }
     }
 
     pub fn add(&mut self, pod: Arc<Pod>) {

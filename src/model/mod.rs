@@ -63,6 +63,7 @@ pub mod snapshot;
 pub mod spec;
 pub mod storage;
 pub mod submission;
+pub mod taint_syntax;
 pub mod text;
 pub mod units;
 pub mod usage;

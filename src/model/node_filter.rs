@@ -2,7 +2,9 @@
 
 use super::attribute::{Attribute, BadAttribute};
 use super::selector::{LabelSelector, Operator, Requirement};
-use super::selector_syntax::{BadSelector, parse_fields, parse_labels};
+use super::selector_syntax::{BadSelector, MAX_SELECTOR_BYTES, parse_fields, parse_labels};
+use super::spec::Toleration;
+use super::taint_syntax::{BadEffect, parse_toleration};
 use super::{Node, NodeState, Snapshot, Text};
 
 /// The default takes every node.
@@ -12,6 +14,8 @@ pub struct NodeFilter {
     fields: Vec<(Attribute, Requirement)>,
     /// In lower case. Each word must be part of the name or of a label's or field's value.
     words: Vec<String>,
+    /// Each stands for the taints that it tolerates, with whether the node must have one or none.
+    taints: Vec<(Toleration, bool)>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -20,6 +24,8 @@ pub enum BadFilter {
     Selector(#[from] BadSelector),
     #[error(transparent)]
     Key(#[from] BadAttribute),
+    #[error(transparent)]
+    Taint(#[from] BadEffect),
     #[error("{key} is true or false, not {value:?}")]
     Flag { key: Attribute, value: String },
 }
@@ -40,7 +46,18 @@ impl NodeFilter {
             labels: parse_labels(labels)?,
             fields: parse_fields(fields)?.into_iter().map(field).collect::<Result<_, _>>()?,
             words: search.split_whitespace().take(8).map(str::to_lowercase).collect(),
+            taints: Vec::new(),
         })
+    }
+
+    /// Adds terms such as `spot,!gpu=true:NoSchedule`. `!*` takes the nodes that have no taint.
+    pub fn with_taints(self, text: &str) -> Result<Self, BadFilter> {
+        if text.len() > MAX_SELECTOR_BYTES {
+            return Err(BadSelector::TooLong.into());
+        }
+        let term = |term: &str| Ok((parse_toleration(term.strip_prefix('!').unwrap_or(term))?, !term.starts_with('!')));
+        let terms = text.split(',').map(str::trim).filter(|term| !term.is_empty());
+        Ok(Self { taints: terms.map(term).collect::<Result<_, BadFilter>>()?, ..self })
     }
 
     pub fn of_group(key: &Attribute, value: &Text) -> Self {
@@ -59,7 +76,9 @@ impl NodeFilter {
         let labels = self.labels.match_expressions.iter().map(|each| (Attribute::Label(each.key.clone()), each));
         let mut all = labels.chain(self.fields.iter().map(|(key, each)| (key.clone(), each)));
         match (all.next()?, all.next(), &self.words[..]) {
-            ((key, Requirement { operator: Operator::In, values, .. }), None, []) if values.len() == 1 => {
+            ((key, Requirement { operator: Operator::In, values, .. }), None, [])
+                if values.len() == 1 && self.taints.is_empty() =>
+            {
                 Some((key, values[0].set()?.clone()))
             }
             _ => None,
@@ -79,6 +98,10 @@ impl NodeFilter {
         self.labels.matches(&node.metadata.labels)
             && self.fields.iter().all(|(key, each)| each.accepts(key.of(node).or(Some(&absent))))
             && self.words.iter().all(mentions)
+            && self
+                .taints
+                .iter()
+                .all(|(term, wanted)| node.spec.taints.iter().any(|each| term.tolerates(each)) == *wanted)
     }
 
     /// By name.

@@ -54,7 +54,19 @@ pub struct Missing {
     pub reason: String,
 }
 
+impl Missing {
+    /// For a kind among [`Coverage::blind_spots`].
+    pub fn caveat(&self) -> String {
+        format!("Not all {} can be counted, so the totals are lower bounds: {}.", self.kind.plural(), self.reason)
+    }
+}
+
 impl Coverage {
+    /// The kinds for want of which the totals are only lower bounds.
+    pub fn blind_spots(&self) -> impl Iterator<Item = &Missing> {
+        [Kind::Node, Kind::Pod].into_iter().filter_map(|kind| self.lacks(kind))
+    }
+
     pub fn lacks(&self, kind: Kind) -> Option<&Missing> {
         self.missing.iter().find(|missing| missing.kind == kind)
     }

@@ -63,6 +63,11 @@ pub fn is_subdomain(name: &str) -> bool {
     name.len() <= 253 && name.split('.').all(|part| is_word(part, |c| matches!(c, 'a'..='z' | '0'..='9'), "-"))
 }
 
+/// Whether this may name a namespace or a container: an RFC 1123 label.
+pub fn is_dns_label(name: &str) -> bool {
+    name.len() <= 63 && !name.contains('.') && is_subdomain(name)
+}
+
 fn is_word(text: &str, letter: impl Fn(char) -> bool, inner: &str) -> bool {
     text.starts_with(&letter) && text.ends_with(&letter) && text.chars().all(|c| letter(c) || inner.contains(c))
 }

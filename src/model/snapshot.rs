@@ -107,6 +107,11 @@ impl Snapshot {
         self.strays.values().flatten()
     }
 
+    /// Whether strays count towards totals, as they do where no node may be listed.
+    pub fn counts_strays(&self) -> bool {
+        self.origin.coverage.lacks(Kind::Node).is_some()
+    }
+
     /// The namespaces in which some pod holds a place.
     pub fn busy_namespaces(&self) -> impl Iterator<Item = &Text> {
         self.cohorts.keys()
@@ -191,9 +196,10 @@ impl Snapshot {
         true
     }
 
-    /// Makes `objects` the only ones of their kind, as a fresh list does.
-    pub fn replace(&mut self, kind: Kind, objects: Vec<Object>) -> bool {
-        let mut absent: HashSet<Key> = self.all(kind).iter().map(Object::key).collect();
+    /// Makes `objects` the only ones of their kind in the namespaces that a fresh list covers.
+    pub fn replace(&mut self, kind: Kind, objects: Vec<Object>, covers: impl Fn(&Text) -> bool) -> bool {
+        let mut absent: HashSet<Key> =
+            self.all(kind).iter().map(Object::key).filter(|key| covers(&key.namespace)).collect();
         let mut changed = false;
         for object in objects {
             absent.remove(&object.key());

@@ -85,7 +85,7 @@ pub fn compare(
     limit: usize,
 ) -> Changes {
     let (old, new) = (by_workload(before, filter, &Text::default()), by_workload(after, filter, &Text::default()));
-    let totals = summary(after, filter);
+    let totals = summary(after, &filter.clone().into());
     let size = |change: &Amounts| {
         let share =
             |(name, amount): (&str, i64)| ratio(amount.saturating_abs(), totals.resources.get(name)?.allocatable);
@@ -106,7 +106,7 @@ pub fn compare(
     let mut changes = Changes {
         from,
         to,
-        before: summary(before, filter),
+        before: summary(before, &filter.clone().into()),
         after: totals,
         nodes_added,
         nodes_removed,

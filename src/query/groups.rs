@@ -6,10 +6,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::list::{List, Window};
 use super::resources::{Resources, Totals};
+use super::selection::Selection;
 use super::sort::{Sort, SortKey, SortValue};
 use crate::model::answer_types;
 use crate::model::attribute::Attribute;
-use crate::model::node_filter::NodeFilter;
 use crate::model::selector_syntax::escape_field;
 use crate::model::{NodeState, Snapshot, Text};
 
@@ -55,8 +55,9 @@ pub fn describe(by: &[Attribute], values: &Values<'_>, totals: &Totals) -> Group
     Group { key, nodes: totals.nodes, not_ready: totals.not_ready, resources: totals.resources() }
 }
 
-pub fn list(snapshot: &Snapshot, filter: &NodeFilter, by: &[Attribute], sort: &Sort, window: Window) -> List<Group> {
-    let groups = totals(filter.select(snapshot), by).into_iter().enumerate().collect();
+pub fn list(snapshot: &Snapshot, selection: &Selection, by: &[Attribute], sort: &Sort, window: Window) -> List<Group> {
+    let nodes = selection.select(snapshot);
+    let groups = totals(nodes.iter().map(|state| &**state), by).into_iter().enumerate().collect();
     let sorted = sort.apply(groups, window, |(at, (values, totals)): &(usize, (Values<'_>, Totals))| match &sort.by {
         SortKey::Column("nodes") => Some(SortValue::Number(totals.nodes as f64)),
         SortKey::Column("notReady") => Some(SortValue::Number(totals.not_ready as f64)),
@@ -65,6 +66,14 @@ pub fn list(snapshot: &Snapshot, filter: &NodeFilter, by: &[Attribute], sort: &S
         SortKey::Figure(resource, read) => read(&totals.resource(resource)).map(SortValue::Number),
     });
     window.cut(sorted, |(_, (values, totals))| describe(by, &values, &totals))
+}
+
+/// The group that a node belongs to.
+pub fn of_node(snapshot: &Snapshot, member: &NodeState, by: &[Attribute]) -> Group {
+    let values: Values<'_> = by.iter().map(|key| key.of(&member.node)).collect();
+    let alike =
+        snapshot.nodes().iter().filter(|state| by.iter().map(|key| key.of(&state.node)).eq(values.iter().copied()));
+    describe(by, &values, &Totals::of(alike.map(|state| &**state)))
 }
 
 /// The keys that some node has: fields and shorthands first, then labels.

@@ -84,7 +84,7 @@ impl Holding {
 pub fn by_workload<'a>(snapshot: &'a Snapshot, filter: &NodeFilter, namespace: &Text) -> BTreeMap<Holder<'a>, Holding> {
     let holder = |pod: &'a Pod| (pod.namespace().as_str(), pod.workload().0, pod.workload().1);
     let is_wanted = |own: &Text| namespace.is_empty() || own == namespace;
-    let is_partial = !filter.is_empty() || snapshot.strays().next().is_some();
+    let is_partial = !filter.is_empty() || !snapshot.counts_strays() && snapshot.strays().next().is_some();
     let selected: HashMap<_, _> = snapshot
         .nodes()
         .iter()
@@ -162,16 +162,19 @@ pub fn namespaces(
     })
 }
 
+/// With `only`, just the workloads of that kind and name.
 pub fn workloads(
     snapshot: &Snapshot,
     filter: &NodeFilter,
     namespace: &Text,
+    only: Option<&(Text, Text)>,
     sort: &Sort,
     window: Window,
 ) -> List<Workload> {
-    let totals = Totals::of(filter.select(snapshot));
+    let (totals, mut holdings) = (Totals::of(filter.select(snapshot)), by_workload(snapshot, filter, namespace));
+    holdings.retain(|(_, kind, name), _| only.is_none_or(|only| only.0 == *kind && only.1 == *name));
     window.cut(
-        sorted(by_workload(snapshot, filter, namespace), &totals, sort, window),
+        sorted(holdings, &totals, sort, window),
         |(_, ((namespace, kind, name), Holding { load, pending, used }))| Workload {
             namespace: namespace.into(),
             kind: kind.into(),

@@ -12,6 +12,7 @@ pub mod pending;
 pub mod pods;
 pub mod resilience;
 pub mod resources;
+pub mod selection;
 pub mod series;
 pub mod sort;
 pub mod spare;

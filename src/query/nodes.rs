@@ -1,16 +1,18 @@
 //! The cluster's summary, the node list and one node.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::list::{List, Window};
+use super::pods;
 use super::resources::{Resource, Resources, Totals};
+use super::selection::Selection;
 use super::sort::{Sort, SortKey, SortValue};
 use crate::model::answer_types;
 use crate::model::attribute::Attribute;
-use crate::model::node_filter::NodeFilter;
-use crate::model::{Amounts, Labels, NodeState, Snapshot, Text};
+use crate::model::{Amounts, Labels, Load, NodeState, Snapshot, Text};
 
 pub const SORT_COLUMNS: [&str; 2] = ["name", "created"];
 
@@ -75,6 +77,9 @@ answer_types! {
         pub resources: Resources,
         /// What DaemonSet and mirror pods request, bar those that are terminating.
         pub daemon_sets: Amounts,
+        /// The pods that hold a place on it, the largest first, if `withPods` asks for them.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub held_pods: Option<Vec<pods::Pod>>,
     }
 
     /// A node's condition.
@@ -90,8 +95,11 @@ answer_types! {
     }
 }
 
-pub fn summary(snapshot: &Snapshot, filter: &NodeFilter) -> Summary {
-    let totals = Totals::of(filter.select(snapshot));
+pub fn summary(snapshot: &Snapshot, selection: &Selection) -> Summary {
+    let nodes = selection.select(snapshot);
+    let mut totals = Totals::of(nodes.iter().map(|state| &**state));
+    let counts_strays = snapshot.counts_strays() && selection.takes_every_node();
+    totals.load.add(&Load::of(snapshot.strays().filter(|pod| counts_strays && selection.pods.matches(pod))));
     Summary {
         nodes: totals.nodes,
         not_ready: totals.not_ready,
@@ -99,27 +107,27 @@ pub fn summary(snapshot: &Snapshot, filter: &NodeFilter) -> Summary {
         unknown_capacity: totals.unknown,
         pods: totals.load.requested.pods as usize,
         terminating: totals.load.releasing.pods as usize,
-        pending: snapshot.waiting().len(),
-        strays: snapshot.strays().count(),
+        pending: snapshot.waiting().filter(|pod| selection.pods.matches(pod)).count(),
+        strays: if counts_strays { 0 } else { snapshot.strays().count() },
         resources: totals.resources(),
-        apart: apart(snapshot, filter),
+        apart: apart(snapshot, &nodes),
     }
 }
 
-fn apart(snapshot: &Snapshot, filter: &NodeFilter) -> Option<Apart> {
+fn apart(snapshot: &Snapshot, nodes: &[Arc<NodeState>]) -> Option<Apart> {
     let holders = snapshot.all_cohorts().filter(|cohort| cohort.shape.is_placeholder());
     let hosts: foldhash::HashSet<_> = holders.flat_map(|cohort| &cohort.pods).map(|pod| &pod.node).collect();
-    filter.select(snapshot).find(|state| state.node.is_virtual() || hosts.contains(state.node.name()))?;
+    nodes.iter().find(|state| state.node.is_virtual() || hosts.contains(state.node.name()))?;
     let (mut virtual_nodes, mut virtual_allocatable, mut placeholders, mut rest) =
         <(usize, Amounts, Amounts, Totals)>::default();
-    for state in filter.select(snapshot) {
+    for state in nodes {
         if state.node.is_virtual() {
             virtual_nodes += 1;
             virtual_allocatable.add(&state.allocatable);
         } else if hosts.contains(state.node.name()) {
             let (held, others): (Vec<_>, _) = state.pods.iter().cloned().partition(|pod| pod.shape.is_placeholder());
             held.iter().for_each(|pod| placeholders.add(&pod.footprint().requests));
-            rest.add(&NodeState { used: state.used, ..state.holding(others) });
+            rest.add(&NodeState { used: state.used, uncounted: state.uncounted.clone(), ..state.holding(others) });
         } else {
             rest.add(state);
         }
@@ -144,16 +152,22 @@ pub fn resource_names(snapshot: &Snapshot) -> Vec<Text> {
     crate::model::amounts::STANDARD.into_iter().map(Text::new).chain(scalars.into_iter().cloned()).collect()
 }
 
-pub fn list(snapshot: &Snapshot, filter: &NodeFilter, sort: &Sort, window: Window) -> List<Node> {
-    let sorted = sort.apply(filter.select(snapshot).collect(), window, |state: &&NodeState| match &sort.by {
-        SortKey::Column("created") => {
-            state.node.metadata.creation_timestamp.map(|time| SortValue::Number(time.as_second() as f64))
-        }
-        SortKey::Column(_) => Some(SortValue::Text(state.node.name())),
-        SortKey::Attribute(key) => key.of(&state.node).map(|value| SortValue::Text(value)),
-        SortKey::Figure(resource, read) => read(&Totals::of([*state]).resource(resource)).map(SortValue::Number),
-    });
-    window.cut(sorted, describe)
+/// With `with_pods`, each node lists the pods that count.
+pub fn list(snapshot: &Snapshot, selection: &Selection, sort: &Sort, window: Window, with_pods: bool) -> List<Node> {
+    let nodes = selection.select(snapshot);
+    let sorted =
+        sort.apply(nodes.iter().map(|state| &**state).collect(), window, |state: &&NodeState| match &sort.by {
+            SortKey::Column("created") => {
+                state.node.metadata.creation_timestamp.map(|time| SortValue::Number(time.as_second() as f64))
+            }
+            SortKey::Column(_) => Some(SortValue::Text(state.node.name())),
+            SortKey::Attribute(key) => key.of(&state.node).map(|value| SortValue::Text(value)),
+            SortKey::Figure(resource, read) => read(&Totals::of([*state]).resource(resource)).map(SortValue::Number),
+        });
+    window.cut(sorted, |state| Node {
+        held_pods: with_pods.then(|| pods::on_node(&state.pods, snapshot.usage())),
+        ..describe(state)
+    })
 }
 
 pub fn describe(state: &NodeState) -> Node {
@@ -180,6 +194,7 @@ pub fn describe(state: &NodeState) -> Node {
         created: node.metadata.creation_timestamp,
         resources: Totals::of([state]).resources(),
         daemon_sets,
+        held_pods: None,
     }
 }
 

@@ -1,14 +1,17 @@
 //! Pods, and the arithmetic behind their effective requests.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::list::{List, Window};
+use crate::model::amounts::{CPU, MEMORY};
 use crate::model::answer_types;
 use crate::model::pod::Phase;
 use crate::model::selector::LabelSelector;
+use crate::model::usage::Usage;
 use crate::model::{Amounts, Labels, ResourceList, Snapshot, Text};
 
 answer_types! {
@@ -28,6 +31,10 @@ answer_types! {
         pub requests: Amounts,
         /// Its effective limits.
         pub limits: Amounts,
+        /// The resources for which it has no ceiling.
+        pub unlimited: Vec<Text>,
+        /// Its measured CPU and memory, where that is known.
+        pub used: Option<BTreeMap<&'static str, i64>>,
         /// The kind of its workload, or `Pod` if it has none.
         pub workload_kind: Text,
         /// The name of its workload.
@@ -61,7 +68,7 @@ answer_types! {
 }
 
 /// Which pods are wanted. An empty field takes all.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct PodFilter {
     pub namespace: Text,
     pub node: Text,
@@ -75,7 +82,7 @@ pub struct PodFilter {
 }
 
 impl PodFilter {
-    fn matches(&self, pod: &crate::model::Pod) -> bool {
+    pub fn matches(&self, pod: &crate::model::Pod) -> bool {
         self.namespace.set().is_none_or(|namespace| namespace == pod.namespace())
             && self.node.set().is_none_or(|node| *node == pod.node)
             && self.phase.is_none_or(|phase| phase == pod.phase)
@@ -92,17 +99,17 @@ pub fn list(snapshot: &Snapshot, filter: &PodFilter, largest: Option<&str>, wind
     let mut pods: Vec<_> =
         snapshot.pods().filter(|pod| filter.matches(pod)).map(|pod| (size(pod), pod.namespace(), pod)).collect();
     window.sort(&mut pods, |a, b| b.0.cmp(&a.0).then_with(|| a.1.cmp(b.1)).then_with(|| a.2.name.cmp(&b.2.name)));
-    window.cut(pods, |(.., pod)| describe(pod))
+    window.cut(pods, |(.., pod)| describe(pod, snapshot.usage()))
 }
 
 /// The pods that hold a place on a node, those with the largest CPU request first.
-pub fn on_node(pods: &[Arc<crate::model::Pod>]) -> Vec<Pod> {
-    let mut rows: Vec<_> = pods.iter().map(|pod| describe(pod)).collect();
+pub fn on_node(pods: &[Arc<crate::model::Pod>], usage: &Usage) -> Vec<Pod> {
+    let mut rows: Vec<_> = pods.iter().map(|pod| describe(pod, usage)).collect();
     rows.sort_by(|a, b| (b.requests.cpu, &a.namespace, &a.name).cmp(&(a.requests.cpu, &b.namespace, &b.name)));
     rows
 }
 
-pub fn describe(pod: &crate::model::Pod) -> Pod {
+fn describe(pod: &crate::model::Pod, usage: &Usage) -> Pod {
     let (footprint, (kind, workload)) = (pod.footprint(), pod.workload());
     let mut labels = pod.shape.labels.clone();
     labels.fill_from(&pod.own().labels);
@@ -114,6 +121,11 @@ pub fn describe(pod: &crate::model::Pod) -> Pod {
         terminating: pod.is_terminating(),
         requests: Amounts { pods: 0, ..footprint.requests.clone() },
         limits: Amounts { pods: 0, ..footprint.limits.clone() },
+        unlimited: footprint.unlimited.non_zero().map(|(name, _)| name.into()).collect(),
+        used: usage
+            .pods
+            .get(&pod.key())
+            .map(|used| [CPU, MEMORY].into_iter().filter_map(|name| Some((name, used.amount(name)?))).collect()),
         workload_kind: kind.into(),
         workload_name: workload.into(),
         priority: pod.shape.priority(),
@@ -124,7 +136,7 @@ pub fn describe(pod: &crate::model::Pod) -> Pod {
     }
 }
 
-pub fn detail(pod: &crate::model::Pod) -> Pod {
+pub fn detail(pod: &crate::model::Pod, usage: &Usage) -> Pod {
     let (spec, resize) = (pod.spec(), pod.own().resize.as_ref());
     let term = |role, name: &Text, requests: &ResourceList, limits: &ResourceList| Term {
         role,
@@ -157,5 +169,5 @@ pub fn detail(pod: &crate::model::Pod) -> Pod {
             .map(|own| term("pod", &unnamed, &own.requests, &own.limits)),
     );
     terms.extend((!spec.overhead.is_empty()).then(|| term("overhead", &unnamed, &spec.overhead, &spec.overhead)));
-    Pod { arithmetic: Some(terms), ..describe(pod) }
+    Pod { arithmetic: Some(terms), ..describe(pod, usage) }
 }

@@ -79,6 +79,17 @@ impl JsonSchema for Resources {
     }
 }
 
+/// The resources that a word names: in full, or by their last part, such as `gpu`.
+pub fn resources_named<'a>(word: &str, known: &'a [Text]) -> impl Iterator<Item = &'a Text> {
+    known.iter().filter(move |name| **name == word || name.rsplit('/').next() == Some(word))
+}
+
+/// `None` if the word names no resource, or several.
+pub fn find_resource<'a>(word: &str, known: &'a [Text]) -> Option<&'a Text> {
+    let mut named = resources_named(word, known);
+    known.iter().find(|name| **name == word).or_else(|| named.next().filter(|_| named.next().is_none()))
+}
+
 /// The sums over some nodes.
 #[derive(Debug, Clone, Default)]
 pub struct Totals {
@@ -91,6 +102,7 @@ pub struct Totals {
     capacity: Reported,
     allocatable: Reported,
     usable: Amounts,
+    uncounted: Amounts,
     used: Option<Used>,
 }
 
@@ -138,12 +150,14 @@ impl Totals {
         self.cordoned += usize::from(node.spec.unschedulable);
         self.unknown += usize::from(node.status.allocatable.is_empty());
         self.load.add(&state.load);
+        self.uncounted.add(&state.uncounted);
         self.used = Used::sum(self.used, state.used);
         self.capacity.add(&state.capacity, &node.status.capacity);
         self.allocatable.add(&state.allocatable, &node.status.allocatable);
         if node.is_usable() {
             let mut idle = state.allocatable.clone();
             idle.subtract(&state.load.requested);
+            idle.subtract(&state.uncounted);
             self.usable.combine(&idle, |sum, idle| sum.saturating_add(idle.max(0)));
         }
     }
@@ -156,13 +170,14 @@ impl Totals {
     pub fn share(&self, load: &Load, used: Option<Used>, name: &str) -> Resource {
         let (allocatable, requested, limits) =
             (self.allocatable.get(name), load.requested.get(name), load.limits.get(name));
+        let taken = self.load.requested.get(name).saturating_add(self.uncounted.get(name));
         Resource {
             capacity: self.capacity.get(name),
             allocatable,
             requested,
             limits,
             releasing: load.releasing.get(name),
-            idle: allocatable.map(|allocatable| allocatable.saturating_sub(self.load.requested.get(name))),
+            idle: allocatable.map(|allocatable| allocatable.saturating_sub(taken)),
             usable: allocatable.map(|_| self.usable.get(name)),
             allocation: ratio(requested, allocatable),
             overcommit: ratio(limits, allocatable),

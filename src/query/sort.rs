@@ -3,18 +3,18 @@
 use std::cmp::Ordering;
 
 use super::list::Window;
-use super::resources::Resource;
+use super::resources::{Resource, find_resource};
 use crate::model::Text;
 use crate::model::attribute::Attribute;
 
-type Read = fn(&Resource) -> Option<f64>;
+pub type Read = fn(&Resource) -> Option<f64>;
 
 fn number(amount: i64) -> f64 {
     amount as f64
 }
 
 /// What may follow a resource's name. With none, it is `allocation`.
-const FIELDS: [(&str, Read); 11] = [
+pub const FIELDS: [(&str, Read); 11] = [
     ("allocation", |each| each.allocation),
     ("overcommit", |each| each.overcommit),
     ("capacity", |each| each.capacity.map(number)),
@@ -27,6 +27,12 @@ const FIELDS: [(&str, Read); 11] = [
     ("unlimited", |each| Some(number(each.unlimited))),
     ("used", |each| each.used.map(number)),
 ];
+
+/// `memory.idle` as its resource and its field.
+pub fn split_field(key: &str) -> (&str, Option<(&'static str, Read)>) {
+    let split = |field: (&'static str, Read)| Some((key.strip_suffix(field.0)?.strip_suffix('.')?, Some(field)));
+    FIELDS.into_iter().find_map(split).unwrap_or((key, None))
+}
 
 #[derive(Debug, Clone)]
 pub struct Sort {
@@ -77,11 +83,9 @@ impl Sort {
         if let Some(attribute) = key.parse().ok().filter(|_| attributes) {
             return Ok(Self { by: SortKey::Attribute(attribute), descending });
         }
-        let field = |(name, read): &(&str, Read)| Some((key.strip_suffix(name)?.strip_suffix('.')?, *read));
-        let (resource, read) = FIELDS.iter().find_map(field).unwrap_or((key, FIELDS[0].1));
-        let resources = resources();
-        if let Some(resource) = resources.iter().find(|known| **known == resource) {
-            return Ok(Self { by: SortKey::Figure(resource.clone(), read), descending });
+        let ((resource, field), resources) = (split_field(key), resources());
+        if let Some(resource) = find_resource(resource, &resources) {
+            return Ok(Self { by: SortKey::Figure(resource.clone(), field.unwrap_or(FIELDS[0]).1), descending });
         }
         let choices = columns.join(", ") + if attributes { ", a node key" } else { "" };
         Err(BadSort {

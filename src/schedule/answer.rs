@@ -49,6 +49,8 @@ answer_types! {
         pub verdict: Verdict,
         /// The answer in one sentence.
         pub headline: String,
+        /// Whether the verdict may be wrong because objects that bear on it could not be listed.
+        pub unproven: bool,
         /// One entry for each pod template, in manifest order.
         pub workloads: Vec<WorkloadOutcome>,
         /// What became of the pods of the removed nodes.

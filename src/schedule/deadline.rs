@@ -24,7 +24,11 @@ impl Deadline {
         self.cancelled.store(true, Ordering::Relaxed);
     }
 
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+
     pub fn has_passed(&self) -> bool {
-        self.cancelled.load(Ordering::Relaxed) || Instant::now() >= self.end
+        self.is_cancelled() || Instant::now() >= self.end
     }
 }

@@ -84,6 +84,9 @@ impl Engine<'_> {
             workload.stop.iter_mut().for_each(|stop| stop.nodes.truncate(node_limit));
         }
         outcome.headline = headline::of_outcome(outcome);
+        if let Some(doubt) = super::unchecked::doubt(&self.snapshot.origin, outcome) {
+            (outcome.unproven, outcome.headline) = (true, format!("{} {doubt}", outcome.headline));
+        }
         Ok(simulation)
     }
 

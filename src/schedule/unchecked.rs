@@ -1,6 +1,8 @@
 //! What could change the real outcome and that a simulation cannot see.
 
+use super::answer::{Outcome, Verdict};
 use super::config::{DEFAULT_SCHEDULER, SchedulerConfig};
+use crate::model::origin::{Missing, Origin, Source};
 use crate::model::submission::Unchecked;
 use crate::model::units::some_of;
 use crate::model::{Kind, Pod, Snapshot, Text};
@@ -34,13 +36,35 @@ fn consequence(kind: Kind) -> &'static str {
     }
 }
 
+fn missing_kind(Missing { kind, reason }: &Missing) -> Unchecked {
+    let message =
+        format!("{} objects ({}) are missing, so {}: {reason}.", kind.name(), kind.plural(), consequence(*kind));
+    Unchecked { code: "missing-kind".into(), message }
+}
+
+/// A sentence that marks the verdict as unproven, if it is. Most dumps hold only nodes and pods, so
+/// a dump's other kinds are merely listed as unchecked.
+pub fn doubt(origin: &Origin, outcome: &Outcome) -> Option<String> {
+    let is_positive = outcome.verdict < Verdict::DoesNotFit;
+    let matters = |missing: &&Missing| match missing.kind {
+        Kind::Node => outcome.verdict != Verdict::Refused,
+        Kind::Pod => is_positive,
+        _ => is_positive && origin.source == Source::Live && outcome.unchecked.contains(&missing_kind(missing)),
+    };
+    let kinds = some_of(origin.coverage.missing.iter().filter(matters).map(|missing| missing.kind.plural()), 4);
+    (!kinds.is_empty()).then(|| format!("That is unproven: not all {kinds} could be listed."))
+}
+
 impl<'a> Notes<'a> {
     pub fn new(snapshot: &'a Snapshot, config: &'a SchedulerConfig, list: Vec<Unchecked>) -> Self {
         Self { snapshot, config, list }
     }
 
     pub fn note(&mut self, code: &'static str, message: String) {
-        let note = Unchecked { code: code.into(), message };
+        self.add(Unchecked { code: code.into(), message });
+    }
+
+    fn add(&mut self, note: Unchecked) {
         if !self.list.contains(&note) {
             self.list.push(note);
         }
@@ -49,11 +73,7 @@ impl<'a> Notes<'a> {
     /// Notes each of these kinds that the snapshot lacks.
     pub fn needs(&mut self, kinds: &[Kind]) {
         for missing in kinds.iter().filter_map(|kind| self.snapshot.origin.coverage.lacks(*kind)) {
-            let (kind, reason) = (missing.kind, &missing.reason);
-            self.note(
-                "missing-kind",
-                format!("{} objects ({}) are missing, so {}: {reason}.", kind.name(), kind.plural(), consequence(kind)),
-            );
+            self.add(missing_kind(missing));
         }
     }
 

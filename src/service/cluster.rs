@@ -173,7 +173,8 @@ impl Cluster {
     /// Keeps the snapshot at hand for a cursor that points into it.
     pub(super) fn pin(&self, snapshot: &Arc<Snapshot>) {
         let mut pinned = self.pinned.lock().unwrap_or_else(PoisonError::into_inner);
-        if !snapshot.origin.past && !pinned.iter().any(|each| Arc::ptr_eq(each, snapshot)) {
+        if !snapshot.origin.past {
+            pinned.retain(|each| !Arc::ptr_eq(each, snapshot));
             pinned.truncate(PINNED - 1);
             pinned.push_front(snapshot.clone());
         }

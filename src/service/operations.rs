@@ -61,6 +61,10 @@ impl Reading {
 }
 
 impl Operation {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        OPERATIONS.iter().find(|operation| operation.name == name)
+    }
+
     pub fn params(&self) -> Vec<Param> {
         [self.own_params, &[&[AT, CLUSTER]]].concat().concat()
     }
@@ -78,7 +82,9 @@ fn schema_of<T: JsonSchema>(_: fn(&Reading, &Params) -> Result<T, Problem>, gene
     generator.subschema_for::<T>()
 }
 
-const NODES: &[Param] = &[LABEL_SELECTOR, FIELD_SELECTOR, SEARCH];
+pub const NODES: &[Param] = &[LABEL_SELECTOR, FIELD_SELECTOR, SEARCH, TAINTS];
+pub const PODS: &[Param] = &[NAMESPACE, NODE, WORKLOAD, PHASE, TERMINATING, POD_SELECTOR, POD_SEARCH];
+const COUNTED: &[Param] = &[THRESHOLD, COUNTED_NAMESPACE, COUNTED_PODS];
 const PAGED: &[Param] = &[LIMIT, CURSOR];
 const APPLIED: &[Param] = &[MANIFEST, NAMESPACE];
 
@@ -99,14 +105,18 @@ macro_rules! operations {
 
 operations! {
     Read Light "clusters" "/clusters" clusters [PAGED] "The clusters that are served.";
-    Read Light "summary" "/summary" summary [NODES] "How full the cluster is, or the selected nodes.";
-    Read Light "nodes" "/nodes" nodes [NODES, &[SORT], PAGED] "The nodes.";
+    Read Light "cluster" "/cluster" cluster [] "The cluster.";
+    Read Light "summary" "/summary" summary [NODES, COUNTED] "How full the cluster is, or the selected nodes.";
+    Read Light "nodes" "/nodes" nodes [NODES, COUNTED, &[WITH_PODS, SORT], PAGED] "The nodes.";
     Read Light "node" "/nodes/{name}" node [&[NAME]] "One node.";
-    Read Light "groups" "/groups" groups [&[BY], NODES, &[SORT], PAGED] "The nodes, grouped by any of their fields and labels.";
+    Read Light "nodeGroup" "/nodes/{name}/group" node_group [&[NAME, BY]] "The group that a node belongs to.";
+    Read Light "groups" "/groups" groups [&[BY], NODES, COUNTED, &[SORT], PAGED] "The nodes, grouped by any of their fields and labels.";
     Read Light "keys" "/keys" keys [PAGED] "The keys that this cluster's nodes can be grouped by.";
-    Read Light "pods" "/pods" pods [&[NAMESPACE, NODE, WORKLOAD, PHASE, TERMINATING, POD_SELECTOR, POD_SEARCH, LARGEST], PAGED] "The pods, finished ones included.";
+    Read Light "pods" "/pods" pods [PODS, &[LARGEST], PAGED] "The pods, finished ones included.";
     Read Light "pod" "/pods/{namespace}/{name}" pod [&[NAMESPACE, NAME]] "One pod, with the arithmetic behind its effective requests.";
     Read Light "namespaces" "/namespaces" namespaces [&[NAMESPACE], NODES, &[SORT], PAGED] "What each namespace holds, with its quotas.";
+    Read Light "namespace" "/namespaces/{name}" namespace [&[NAME]] "What one namespace holds.";
+    Read Light "workload" "/workloads/{namespace}/{kind}/{name}" workload [&[NAMESPACE, KIND, NAME]] "What one workload holds.";
     Read Light "workloads" "/workloads" workloads [&[NAMESPACE], NODES, &[SORT], PAGED] "What each workload holds.";
     Read Light "findings" "/findings" findings [NODES, PAGED] "What is wrong with the cluster's numbers, the worst first.";
     Read Light "suspects" "/suspects" suspects [NODES, PAGED] "The attributes that best explain NotReady or pressured nodes.";

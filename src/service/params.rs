@@ -18,7 +18,7 @@ pub enum ParamType {
     Flag,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Param {
     pub name: &'static str,
     pub r#type: ParamType,
@@ -38,6 +38,12 @@ params! {
     POD_SELECTOR "labelSelector" Text "Selects pods by label, in kubectl's syntax.";
     FIELD_SELECTOR "fieldSelector" Text "Selects nodes by any node key, such as ready=false or zone!=zone-a.";
     SEARCH "search" Text "Words that must each be part of a node's name, label values or versions.";
+    TAINTS "taints" Text "Selects nodes by taint: key, key=value or key=value:Effect, separated by commas. A leading ! excludes, and * is any taint.";
+    THRESHOLD "threshold" Text "Selects nodes by their figures, such as cpu>80% or memory.idle<2Gi, separated by commas.";
+    COUNTED_NAMESPACE "namespace" Text "Counts only the pods of this namespace. Idle and usable stay the nodes' own.";
+    COUNTED_PODS "podSelector" Text "Counts only the pods with these labels, in kubectl's syntax.";
+    WITH_PODS "withPods" Flag "Whether each node lists the pods that count.";
+    KIND "kind" Text "A workload's kind.";
     POD_SEARCH "search" Text "Part of a pod's name.";
     SORT "sort" Text "A column, a node key, or a resource with an optional field such as cpu.idle. A leading - reverses the order.";
     LARGEST "largest" Text "A resource. The pods that request most of it come first.";
@@ -60,7 +66,7 @@ params! {
 }
 
 /// A parameter that is empty counts as absent, as a form's blank field should.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Params(BTreeMap<String, String>);
 
 impl Params {
@@ -124,17 +130,28 @@ impl Params {
 
     /// Those that select nodes.
     pub fn selectors(&self) -> Self {
-        self.only(&[LABEL_SELECTOR.name, FIELD_SELECTOR.name, SEARCH.name])
+        self.only(&[LABEL_SELECTOR.name, FIELD_SELECTOR.name, SEARCH.name, TAINTS.name])
+    }
+
+    /// These parameters with more terms in one that is a list.
+    pub fn and(self, name: &str, terms: &str) -> Self {
+        let all = [self.text(name), terms].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(",");
+        self.with(name, all)
     }
 
     /// These parameters with more terms in their field selector.
     pub fn narrowed(self, fields: &str) -> Self {
-        let all = [self.text(FIELD_SELECTOR.name), fields]
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join(",");
-        self.with(FIELD_SELECTOR.name, all)
+        self.and(FIELD_SELECTOR.name, fields)
+    }
+
+    /// These parameters with others laid over them.
+    pub fn under(self, others: &Self) -> Self {
+        others.iter().fold(self, |params, (name, value)| params.with(name, value))
+    }
+
+    pub fn without(mut self, names: &[&str]) -> Self {
+        self.0.retain(|name, _| !names.contains(&name.as_str()));
+        self
     }
 
     /// `path` with these parameters as its query.
@@ -161,7 +178,9 @@ impl Params {
     }
 
     pub fn filter(&self) -> Result<NodeFilter, Problem> {
-        Ok(NodeFilter::parse(self.text(LABEL_SELECTOR.name), self.text(FIELD_SELECTOR.name), self.text(SEARCH.name))?)
+        let [labels, fields, search, taints] =
+            [LABEL_SELECTOR, FIELD_SELECTOR, SEARCH, TAINTS].map(|param| self.text(param.name));
+        Ok(NodeFilter::parse(labels, fields, search)?.with_taints(taints)?)
     }
 
     pub fn check(&self, allowed: &[Param]) -> Result<(), Problem> {

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::moment::{parse_duration, parse_moment};
 use super::params::{self, DEFAULT_LIMIT, MAX_LIMIT};
+use super::reading::ClusterInfo;
 use super::{Params, Problem, Reading};
 use crate::history::{COARSE, FINE, FINE_KEPT, HistoryError, Span, timestamp};
 use crate::model::amounts::{CPU, STORAGE};
@@ -13,7 +14,7 @@ use crate::model::answer_types;
 use crate::model::attribute::Attribute;
 use crate::model::node::HOSTNAME_LABEL;
 use crate::model::series::{Bucket, Subject};
-use crate::model::{Key, Kind, Text};
+use crate::model::{Key, Kind, Snapshot, Text};
 use crate::query::changes::{self, Changes};
 use crate::query::groups;
 use crate::query::resources::Totals;
@@ -46,6 +47,14 @@ answer_types! {
     pub struct Record {
         /// The stretches on record, oldest first. Whatever lies between two is a gap.
         pub spans: Vec<Stretch>,
+    }
+
+    /// A new state of the cluster.
+    pub struct ClusterEvent {
+        /// The cluster as it is now.
+        pub cluster: ClusterInfo,
+        /// How it differs from the event before. Null in the first.
+        pub changes: Option<Changes>,
     }
 
     /// A stretch of time, both ends included.
@@ -171,6 +180,11 @@ impl Reading {
             (self.resource(params, params::RESOURCE.name)?, params.count(params::LIMIT.name, MAX_LIMIT)?);
         let limit = if self.unpaged { usize::MAX } else { limit.unwrap_or(DEFAULT_LIMIT) };
         Ok(Changes { to, ..changes::compare(&*self.cluster.at(from)?, &after, &filter, resource.as_deref(), limit) })
+    }
+
+    pub fn event(&self, before: Option<&Snapshot>) -> Result<ClusterEvent, Problem> {
+        let compare = |before| changes::compare(before, &self.snapshot, &Default::default(), None, DEFAULT_LIMIT);
+        Ok(ClusterEvent { cluster: self.cluster(&Params::default())?, changes: before.map(compare) })
     }
 
     pub fn forecast(&self, params: &Params) -> Result<Forecast, Problem> {

@@ -4,6 +4,8 @@ use crate::history::HistoryError;
 use crate::model::attribute::BadAttribute;
 use crate::model::node_filter::BadFilter;
 use crate::model::selector_syntax::BadSelector;
+use crate::model::taint_syntax::BadEffect;
+use crate::query::selection::BadThreshold;
 use crate::query::sort::BadSort;
 use crate::schedule::scenario::ScenarioError;
 use crate::source::manifest::ManifestError;
@@ -56,7 +58,7 @@ macro_rules! bad_request_from {
     )*};
 }
 
-bad_request_from!(BadAttribute, BadFilter, BadSelector, BadSort, ScenarioError);
+bad_request_from!(BadAttribute, BadEffect, BadFilter, BadSelector, BadSort, BadThreshold, ScenarioError);
 
 impl From<ManifestError> for Problem {
     fn from(error: ManifestError) -> Self {

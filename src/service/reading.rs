@@ -14,6 +14,8 @@ use crate::model::submission::Submission;
 use crate::model::{Key, NodeState, Pod, Snapshot, Text};
 use crate::query::groups::{Group, NodeKey};
 use crate::query::list::{List, Window};
+use crate::query::resources::find_resource;
+use crate::query::selection::{Selection, Threshold};
 use crate::query::sort::Sort;
 use crate::query::{findings, groups, headroom, holders, nodes, pending, pods, spare, suspects, usage};
 use crate::schedule::Engine;
@@ -48,6 +50,10 @@ answer_types! {
         pub stale_reason: Option<String>,
         /// The kinds that could not be listed, by resource name.
         pub missing: Vec<&'static str>,
+        /// Why each of those could not be listed. For a live cluster this names the permission.
+        pub missing_reasons: Vec<String>,
+        /// Whether nodes or pods are among them, which makes every total a lower bound.
+        pub lower_bounds: bool,
         /// The objects and files that could not be read.
         pub problems: Vec<String>,
         /// `live`, `dump` or `demo`.
@@ -63,6 +69,7 @@ answer_types! {
     }
 
     /// A cluster that is served.
+    #[schemars(rename = "Cluster")]
     pub struct ClusterInfo {
         /// Its name.
         pub name: Text,
@@ -108,6 +115,8 @@ impl Reading {
             stale_since: origin.stale.as_ref().map(|stale| stale.since),
             stale_reason: origin.stale.as_ref().map(|stale| stale.reason.clone()),
             missing: origin.coverage.missing.iter().map(|missing| missing.kind.plural()).collect(),
+            missing_reasons: origin.coverage.missing.iter().map(|missing| missing.reason.clone()).collect(),
+            lower_bounds: origin.coverage.blind_spots().next().is_some(),
             problems: origin.coverage.problems.clone(),
             source: origin.source,
             past: origin.past,
@@ -141,13 +150,50 @@ impl Reading {
         let mut list = list(window);
         let end = window.offset.saturating_add(list.items.len());
         if end < list.total && window.limit > 0 {
-            self.cluster.pin(&self.snapshot);
-            list.next = Some(format!("{}.{end}", self.snapshot.origin.at.as_millisecond()));
+            list.next = Some(self.cursor(end));
         }
         Ok(list)
     }
 
+    /// Points at a row of a list that is read from this snapshot.
+    pub fn cursor(&self, offset: usize) -> String {
+        self.cluster.pin(&self.snapshot);
+        format!("{}.{offset}", self.snapshot.origin.at.as_millisecond())
+    }
+
+    /// History has no usage, so an order that rests on it lasts only while its snapshot is kept.
+    fn require_measured_cursor(&self, params: &Params) -> Result<(), Problem> {
+        if self.snapshot.origin.past
+            && params.get(params::CURSOR.name).is_some()
+            && params.get(params::AT.name).is_none()
+        {
+            return Err(Problem::bad("the cursor has expired, since usage is not recorded: start the list again"));
+        }
+        Ok(())
+    }
+
+    fn selection(&self, params: &Params) -> Result<Selection, Problem> {
+        let thresholds = params.get(params::THRESHOLD.name);
+        if thresholds.is_some_and(|text| text.contains(".used")) {
+            self.require_measured_cursor(params)?;
+        }
+        let parse = |text| Threshold::parse_list(text, &nodes::resource_names(&self.snapshot));
+        let pods = pods::PodFilter {
+            namespace: params.name(params::COUNTED_NAMESPACE.name),
+            labels: parse_labels(params.text(params::COUNTED_PODS.name))?,
+            ..Default::default()
+        };
+        Ok(Selection {
+            nodes: params.filter()?,
+            pods,
+            thresholds: thresholds.map(parse).transpose()?.unwrap_or_default(),
+        })
+    }
+
     fn sort(&self, params: &Params, columns: &[&'static str], attributes: bool) -> Result<Sort, Problem> {
+        if params.text(params::SORT.name).ends_with(".used") {
+            self.require_measured_cursor(params)?;
+        }
         let parse = |text| Sort::parse(text, columns, attributes, || nodes::resource_names(&self.snapshot));
         Ok(params.get(params::SORT.name).map(parse).transpose()?.unwrap_or(Sort::NAME))
     }
@@ -156,8 +202,8 @@ impl Reading {
     pub fn resource(&self, params: &Params, name: &str) -> Result<Option<Text>, Problem> {
         let Some(resource) = params.name(name).set().cloned() else { return Ok(None) };
         let known = nodes::resource_names(&self.snapshot);
-        if known.contains(&resource) {
-            return Ok(Some(resource));
+        if let Some(resource) = find_resource(&resource, &known) {
+            return Ok(Some(resource.clone()));
         }
         Err(Problem::bad(format!("the cluster has no resource {resource:?}: use {}", known.join(", "))))
     }
@@ -192,17 +238,29 @@ impl Reading {
     }
 
     pub fn clusters(&self, params: &Params) -> Result<List<ClusterInfo>, Problem> {
-        let describe = |name| ClusterInfo { name, summary: nodes::summary(&self.snapshot, &Default::default()) };
-        self.paged(params, |window| window.cut(vec![self.cluster.name.clone()], describe))
+        let only = self.cluster(params)?;
+        self.paged(params, |window| window.cut(vec![only], |cluster| cluster))
+    }
+
+    pub fn cluster(&self, _: &Params) -> Result<ClusterInfo, Problem> {
+        Ok(ClusterInfo {
+            name: self.cluster.name.clone(),
+            summary: nodes::summary(&self.snapshot, &Selection::default()),
+        })
     }
 
     pub fn summary(&self, params: &Params) -> Result<nodes::Summary, Problem> {
-        Ok(nodes::summary(&self.snapshot, &params.filter()?))
+        Ok(nodes::summary(&self.snapshot, &self.selection(params)?))
     }
 
     pub fn nodes(&self, params: &Params) -> Result<List<nodes::Node>, Problem> {
-        let (filter, sort) = (params.filter()?, self.sort(params, &nodes::SORT_COLUMNS, true)?);
-        self.paged(params, |window| nodes::list(&self.snapshot, &filter, &sort, window))
+        let (selection, sort) = (self.selection(params)?, self.sort(params, &nodes::SORT_COLUMNS, true)?);
+        let with_pods = params.flag(params::WITH_PODS.name)?.unwrap_or(false);
+        self.paged(params, |window| nodes::list(&self.snapshot, &selection, &sort, window, with_pods))
+    }
+
+    pub fn node_group(&self, params: &Params) -> Result<Group, Problem> {
+        Ok(groups::of_node(&self.snapshot, self.node_state(params)?, &self.group_keys(params.text(params::BY.name))?))
     }
 
     pub fn node(&self, params: &Params) -> Result<nodes::Node, Problem> {
@@ -210,9 +268,9 @@ impl Reading {
     }
 
     pub fn groups(&self, params: &Params) -> Result<List<Group>, Problem> {
-        let (by, filter) = (self.group_keys(params.text(params::BY.name))?, params.filter()?);
+        let (by, selection) = (self.group_keys(params.text(params::BY.name))?, self.selection(params)?);
         let sort = self.sort(params, &groups::SORT_COLUMNS, true)?;
-        self.paged(params, |window| groups::list(&self.snapshot, &filter, &by, &sort, window))
+        self.paged(params, |window| groups::list(&self.snapshot, &selection, &by, &sort, window))
     }
 
     pub fn keys(&self, params: &Params) -> Result<List<NodeKey>, Problem> {
@@ -247,7 +305,7 @@ impl Reading {
     }
 
     pub fn pod(&self, params: &Params) -> Result<pods::Pod, Problem> {
-        self.pod_state(params).map(|pod| pods::detail(pod))
+        self.pod_state(params).map(|pod| pods::detail(pod, self.snapshot.usage()))
     }
 
     pub fn namespaces(&self, params: &Params) -> Result<List<holders::Namespace>, Problem> {
@@ -260,8 +318,31 @@ impl Reading {
     pub fn workloads(&self, params: &Params) -> Result<List<holders::Workload>, Problem> {
         let (filter, sort) = (params.filter()?, self.sort(params, &holders::SORT_COLUMNS, false)?);
         self.paged(params, |window| {
-            holders::workloads(&self.snapshot, &filter, &params.name(params::NAMESPACE.name), &sort, window)
+            holders::workloads(&self.snapshot, &filter, &params.name(params::NAMESPACE.name), None, &sort, window)
         })
+    }
+
+    pub fn namespace(&self, params: &Params) -> Result<holders::Namespace, Problem> {
+        let name = params.name(params::NAME.name);
+        let list = holders::namespaces(&self.snapshot, &Default::default(), &name, &Sort::NAME, Window::ALL);
+        let found = list.items.into_iter().find(|each| each.name == name);
+        found.ok_or_else(|| Problem::not_found(format!("the namespace {name:?} has no pod that counts, and no quota")))
+    }
+
+    pub fn workload(&self, params: &Params) -> Result<holders::Workload, Problem> {
+        let [namespace, kind, name] =
+            [params::NAMESPACE, params::KIND, params::NAME].map(|param| params.name(param.name));
+        let absent =
+            Problem::not_found(format!("no pod of a {kind} {namespace}/{name} holds a place or waits for one"));
+        let list = holders::workloads(
+            &self.snapshot,
+            &Default::default(),
+            &namespace,
+            Some(&(kind, name)),
+            &Sort::NAME,
+            Window::ALL,
+        );
+        list.items.into_iter().find(|each| each.namespace == namespace).ok_or(absent)
     }
 
     pub fn findings(&self, params: &Params) -> Result<List<findings::Finding>, Problem> {
@@ -275,6 +356,7 @@ impl Reading {
     }
 
     pub fn oversized(&self, params: &Params) -> Result<List<usage::Oversized>, Problem> {
+        self.require_measured_cursor(params)?;
         self.paged(params, |window| usage::oversized(&self.snapshot, window))
     }
 

@@ -9,12 +9,11 @@ use serde_json::{Value, json};
 use super::params::{AT, CLUSTER, MAX_LIMIT};
 use super::{Params, Problem, Reading, share};
 use crate::model::amounts::{is_extended, is_huge_pages};
-use crate::model::node::Taint;
 use crate::model::node_filter::NodeFilter;
 use crate::model::selector::{NodeSelector, NodeTerm, Operator};
-use crate::model::selector_syntax::{is_label_value, is_subdomain, parse_labels};
-use crate::model::spec::{Effect, Toleration};
+use crate::model::selector_syntax::{is_dns_label, parse_labels};
 use crate::model::submission::{Gang, Submission};
+use crate::model::taint_syntax::{parse_taint, parse_toleration};
 use crate::model::{Key, Labels, ResourceList, Snapshot, Text};
 use crate::query::what_if::{self, WhatIf};
 use crate::schedule::scenario::{Addition, Removal, RemovalMode, Scenario};
@@ -130,28 +129,9 @@ impl Count {
     }
 }
 
-/// `key=value:Effect`, in which the value and the effect may be left out.
-fn taint_parts(text: &str) -> Result<(&str, Option<&str>, Effect), Problem> {
-    let (rest, effect) = text.trim().split_once(':').unwrap_or((text.trim(), ""));
-    let effect = serde_json::from_value(effect.into()).ok().filter(|effect| *effect != Effect::Unknown);
-    let effect = effect.ok_or_else(|| {
-        Problem::bad(format!("cannot read the effect in {text:?}: use NoSchedule, PreferNoSchedule or NoExecute"))
-    })?;
-    Ok(rest.split_once('=').map_or((rest, None, effect), |(key, value)| (key, Some(value), effect)))
-}
-
 impl PodShape {
     /// A Deployment, so that its replicas spread as real ones would.
     fn manifest(&self) -> Result<Value, Problem> {
-        let toleration = |text: &str| {
-            taint_parts(text).map(|parts| match parts {
-                ("*", _, effect) => Toleration::exists("", effect),
-                (key, None, effect) => Toleration::exists(key, effect),
-                (key, Some(value), effect) => {
-                    Toleration { key: key.into(), value: value.into(), effect, ..Toleration::default() }
-                }
-            })
-        };
         let tolerations =
             self.tolerations.iter().flat_map(|all| all.split([',', ' ', '\n'])).filter(|each| !each.trim().is_empty());
         let requirements = parse_labels(self.selector.as_deref().unwrap_or(""))?.match_expressions;
@@ -172,7 +152,7 @@ impl PodShape {
                 "containers": [{ "name": "main", "image": "what-if", "resources": { "requests": requests, "limits": limits } }],
                 "nodeSelector": equal,
                 "affinity": { "nodeAffinity": { "requiredDuringSchedulingIgnoredDuringExecution": required } },
-                "tolerations": tolerations.map(toleration).collect::<Result<Vec<_>, _>>()?,
+                "tolerations": tolerations.map(parse_toleration).collect::<Result<Vec<_>, _>>()?,
                 "priorityClassName": self.priority_class,
             } },
         } }))
@@ -198,25 +178,19 @@ impl RemoveNodes {
 
 impl AddNodes {
     fn addition(&self) -> Result<Addition, Problem> {
-        let taint = |text: &String| {
-            let (key, value, effect) = taint_parts(text)?;
-            Ok::<_, Problem>(Taint::new(
-                key,
-                value.unwrap_or(""),
-                if effect == Effect::Any { Effect::NoSchedule } else { effect },
-            ))
-        };
         Ok(Addition {
             like: self.like.clone(),
             allocatable: self.allocatable.clone().unwrap_or_default(),
             labels: self.labels.clone().unwrap_or_default(),
-            taints: self.taints.iter().flatten().map(taint).collect::<Result<_, _>>()?,
+            taints: self.taints.iter().flatten().map(|text| parse_taint(text)).collect::<Result<_, _>>()?,
             count: self.count.as_ref().map_or(Ok(Some(1)), |count| count.or_word("count", "min"))?,
         })
     }
 }
 
 impl WhatIfRequest {
+    pub const PURPOSE: &str = "What would happen if pods were scheduled, or nodes removed or added.";
+
     /// The parameters that find the snapshot: the request's own, or else those of `params`.
     pub fn aim(&self, params: Params) -> Params {
         let own = [(AT, &self.at), (CLUSTER, &self.cluster)];
@@ -225,10 +199,14 @@ impl WhatIfRequest {
             .fold(params, |params, (name, value)| params.with(name, value))
     }
 
+    fn namespace(&self) -> &str {
+        self.namespace.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or("default")
+    }
+
     /// What the manifest, the pod shape or the shared link holds.
     pub fn submission(&self) -> Result<Submission, Problem> {
-        let namespace = self.namespace.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or("default");
-        if !is_label_value(namespace) || !is_subdomain(namespace) || namespace.contains('.') {
+        let namespace = self.namespace();
+        if !is_dns_label(namespace) {
             return Err(Problem::bad(format!(
                 "{namespace:?} cannot name a namespace: use up to 63 lower-case letters, digits and hyphens"
             )));
@@ -244,10 +222,9 @@ impl WhatIfRequest {
 
     fn scenario(&self, snapshot: &Snapshot, submission: Submission) -> Result<Scenario, Problem> {
         let mut scenario = match self.pod.as_deref().map(|pod| Key::parse(pod.trim())) {
-            Some(key) if key.namespace.is_empty() => Scenario::of_pod(
-                snapshot,
-                &Key { namespace: self.namespace.as_deref().unwrap_or("default").into(), ..key },
-            )?,
+            Some(key) if key.namespace.is_empty() => {
+                Scenario::of_pod(snapshot, &Key { namespace: self.namespace().into(), ..key })?
+            }
             Some(key) => Scenario::of_pod(snapshot, &key)?,
             None => Scenario { submission, ..Scenario::default() },
         };

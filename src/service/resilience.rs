@@ -55,6 +55,15 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+impl Reports {
+    /// How many losses the running report has tried, and of how many.
+    pub fn progress(&self) -> Option<(usize, usize)> {
+        let job = lock(&self.0).front()?.clone();
+        let report = lock(&job.report);
+        (report.state == "running").then_some((report.tried, report.total))
+    }
+}
+
 impl Job {
     fn run(&self, reading: &Reading, trials: &[Trial]) {
         // On Linux this lowers the priority of the calling thread alone.
@@ -131,6 +140,18 @@ impl Reading {
             .map_err(Problem::internal)?;
         jobs.truncate(KEPT - 1);
         jobs.push_front(job.clone());
+        Ok(job.report())
+    }
+
+    /// Starts a report and waits for it. It is cancelled if the caller goes away.
+    pub fn whole_resilience(&self, params: &Params) -> Result<Resilience, Problem> {
+        let job = self.job(&Params::default().with(ID.name, self.start_resilience(params)?.id))?;
+        while lock(&job.report).state == "running" {
+            std::thread::sleep(Duration::from_millis(50));
+            if self.deadline.is_cancelled() {
+                job.end("cancelled");
+            }
+        }
         Ok(job.report())
     }
 

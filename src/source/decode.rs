@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
@@ -13,6 +14,13 @@ use crate::model::effective::{ContainerStatus, Resize};
 use crate::model::pod::{Particulars, Phase};
 use crate::model::spec::{PodSpec, Template};
 use crate::model::{Kind, Meta, Object, Pod};
+
+static DECODED: AtomicUsize = AtomicUsize::new(0);
+
+/// How many objects this process has read, as a sign of progress.
+pub fn decoded() -> usize {
+    DECODED.load(Ordering::Relaxed)
+}
 
 /// An object that cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -92,6 +100,7 @@ pub fn from_json(kind: Kind, json: &[u8]) -> Result<Object, Broken> {
     if !is_controller(kind)
         && let Ok(object) = typed(kind, &mut serde_json::Deserializer::from_slice(json))
     {
+        DECODED.fetch_add(1, Ordering::Relaxed);
         return Ok(object);
     }
     match serde_json::from_slice(json) {
@@ -105,6 +114,7 @@ pub fn from_json(kind: Kind, json: &[u8]) -> Result<Object, Broken> {
 }
 
 pub fn from_value(kind: Kind, mut value: Value) -> Result<Object, Broken> {
+    DECODED.fetch_add(1, Ordering::Relaxed);
     drop_nulls(&mut value);
     if let Some(spec) = value.get_mut("spec").and_then(Value::as_object_mut).filter(|_| is_controller(kind)) {
         if let Some(template) = spec.get("template").filter(|_| !spec.contains_key("templateHash")) {

@@ -16,30 +16,49 @@ use jiff::Timestamp;
 use crate::model::usage::Usage;
 use crate::model::{Change, Kind, Object, Text};
 
+/// What one list and watch covers: a kind in one namespace or, with none, in the whole cluster.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Scope {
+    pub kind: Kind,
+    pub namespace: Text,
+}
+
+impl Scope {
+    pub fn whole(kind: Kind) -> Self {
+        Self { kind, namespace: Text::default() }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.namespace.is_empty()
+    }
+}
+
 /// What a running source tells the mirror.
 #[derive(Debug)]
 pub enum Event {
     Changed(Vec<Change>),
-    /// A list of the kind starts. The pages of an earlier one that never ended are void.
-    ListBegan(Kind),
-    ListPage(Kind, Vec<Object>),
-    /// The pages were all the objects of the kind.
-    ListEnded(Kind),
-    /// Changes to the kind may have been missed since that moment.
+    /// A list starts. The pages of an earlier one that never ended are void.
+    ListBegan(Scope),
+    ListPage(Scope, Vec<Object>),
+    /// The pages were all the objects in the scope.
+    ListEnded(Scope),
+    /// Changes may have been missed since that moment.
     Lost {
-        kind: Kind,
+        scope: Scope,
         since: Timestamp,
         reason: String,
     },
     /// The watch caught up again without a list.
-    Resumed(Kind),
-    /// The server will not list the kind for this account, or does not have it.
+    Resumed(Scope),
+    /// The server will not list the scope for this account, or does not have the kind.
     Denied {
-        kind: Kind,
+        scope: Scope,
         reason: String,
+        /// The namespaces whose own lists are about to begin.
+        instead: Vec<Text>,
     },
     /// An object that could not be read, and was skipped.
-    Problem(Kind, String),
+    Problem(Scope, String),
     ServerVersion(Text),
     Usage(Usage),
     /// A new count of the named pod shapes.

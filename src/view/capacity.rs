@@ -1,16 +1,13 @@
-//! How full things are: meters, and the tables of nodes, groups, namespaces and workloads.
+//! How full things are at a glance: counts, meters and the verdict.
 
-use super::cell::{Bar, TIGHT};
+use super::cell::TIGHT;
 use super::section::Meter;
-use super::{Body, Cell, Column, Section, Table, Tone};
+use super::{Body, Cell, Section, Tone};
 use crate::model::Text;
 use crate::model::amounts::{CPU, MEMORY, PODS, STORAGE, is_extended};
-use crate::model::attribute::Attribute;
-use crate::model::units::{count, humane, noun, percent, some_of, title};
+use crate::model::units::{count, humane, named, noun, percent, some_of, title};
 use crate::query::groups::{self, Group};
-use crate::query::holders::{Namespace, Workload};
-use crate::query::list::List;
-use crate::query::nodes::{Node, Summary};
+use crate::query::nodes::Summary;
 use crate::query::resources::{Resource, Resources, ratio};
 use crate::query::timeline::amounts;
 use crate::service::Params;
@@ -23,40 +20,8 @@ pub fn usual_resources(all: &Resources) -> Vec<Text> {
     all.in_use().filter(|(name, figures)| is_usual(name, figures)).map(|(name, _)| name.clone()).take(6).collect()
 }
 
-fn has_limits(name: &str) -> bool {
+pub fn has_limits(name: &str) -> bool {
     matches!(name, CPU | MEMORY | STORAGE)
-}
-
-fn used_column(name: &str) -> Column {
-    Column {
-        csv: vec![format!("{name} used")],
-        optional: true,
-        ..Column::number(format!("{} used", title(name))).sorted(format!("-{name}.used"))
-    }
-}
-
-fn used_cell(name: &str, figures: Option<&Resource>) -> Cell {
-    figures.and_then(|figures| figures.used).map(|used| Cell::amount(name, used)).unwrap_or_default()
-}
-
-pub fn resource_columns(resources: &[Text]) -> impl Iterator<Item = Column> {
-    resources.iter().flat_map(|name| {
-        let heading = if has_limits(name) { format!("{} requests", title(name)) } else { title(name).into() };
-        let requests = Column { csv: Cell::resource_columns(name), ..Column::bar(heading).sorted(format!("-{name}")) };
-        let limits = Column::number(format!("{} limits", title(name))).sorted(format!("-{name}.overcommit"));
-        std::iter::once(requests)
-            .chain(has_limits(name).then_some(Column { derived: true, ..limits }))
-            .chain([used_column(name)])
-    })
-}
-
-pub fn resource_cells(resources: &[Text], figures: &Resources) -> impl Iterator<Item = Cell> {
-    resources.iter().flat_map(|name| {
-        let figures = figures.get(name);
-        std::iter::once(Cell::resource(name, figures))
-            .chain(has_limits(name).then(|| Cell::overcommit(name, figures)))
-            .chain([used_cell(name, figures)])
-    })
 }
 
 /// Each number links to the rows that it is the sum of, among the nodes that `scope` selects.
@@ -147,7 +112,13 @@ pub fn tightest(resources: &Resources) -> Option<(&Text, f64)> {
 }
 
 /// Whether the cluster is short of anything, and where.
-pub fn verdict(summary: &Summary, groups: &[Group], suspect: Option<Cell>, critical: usize) -> Section {
+pub fn verdict(
+    summary: &Summary,
+    groups: &[Group],
+    suspect: Option<Cell>,
+    critical: usize,
+    is_partial: bool,
+) -> Section {
     let mut details = Vec::new();
     let mut note = |applies: bool, tone: Tone, text: String, link: &str| {
         details.extend(applies.then(|| (tone, Cell::new(text).link(link))))
@@ -203,6 +174,15 @@ pub fn verdict(summary: &Summary, groups: &[Group], suspect: Option<Cell>, criti
         Some(format!("{} of {}", percent(summary.undistorted().get(name)?.allocation?), noun(name)))
     });
     let (tone, text) = match tightest(summary.undistorted()) {
+        None if summary.nodes == 0 => {
+            let held =
+                [CPU, MEMORY].map(|name| named(name, summary.resources.get(name).map_or(0, |each| each.requested)));
+            let text = format!(
+                "No node is known, so how full the cluster is cannot be told. The pods that are known request {}.",
+                some_of(held, 2)
+            );
+            (Tone::Warn, text)
+        }
         None => (Tone::Warn, "No node reports its capacity, so how full the cluster is cannot be told.".into()),
         Some((name, share)) if share >= TIGHT => {
             let idle = summary.undistorted().get(name).and_then(|figures| figures.idle).unwrap_or(0).max(0);
@@ -216,170 +196,10 @@ pub fn verdict(summary: &Summary, groups: &[Group], suspect: Option<Cell>, criti
                 ),
             )
         }
+        Some(_) if is_partial => (Tone::Warn, format!("At least {} are requested.", some_of(shares, 2))),
         Some(_) => (Tone::Good, format!("The cluster has room overall: {} are requested.", some_of(shares, 2))),
     };
     let tone = details.iter().map(|(tone, _)| (*tone).min(Tone::Warn)).fold(tone, Tone::max);
     let label = if tone > Tone::Info { "Needs a look" } else { "Healthy" };
     Section::verdict("verdict", tone, label, text, details.into_iter().map(|(_, cell)| cell).collect())
-}
-
-pub fn status(node: &Node) -> Cell {
-    let cell = if node.ready { Cell::tag("Ready", Tone::Good) } else { Cell::tag("NotReady", Tone::Bad) };
-    let cell = node.pressures.iter().fold(cell.tagged(node.unschedulable, "Cordoned", Tone::Warn), |cell, name| {
-        cell.tagged(true, name, Tone::Warn)
-    });
-    cell.tagged(
-        node.ready && !node.unschedulable && node.taints.iter().any(|taint| !taint.ends_with(":PreferNoSchedule")),
-        "Tainted",
-        Tone::Muted,
-    )
-    .hover(node.taints.join("\n"))
-}
-
-/// `keys` adds a column for each node field or label.
-pub fn nodes(list: &List<Node>, summary: Option<&Summary>, keys: &[Attribute], resources: &[Text]) -> Table {
-    let columns = [Column::new("Node").sorted("name"), Column::new("Status").sorted("ready")];
-    let columns = columns
-        .into_iter()
-        .chain(keys.iter().map(|key| Column::new(key.title()).sorted(key)))
-        .chain(resource_columns(resources));
-    let row = |node: &Node| {
-        let values = keys.iter().map(|key| node.attribute(key).map(Cell::new).unwrap_or_default());
-        [Cell::node(&node.name), status(node)]
-            .into_iter()
-            .chain(values)
-            .chain(resource_cells(resources, &node.resources))
-            .collect()
-    };
-    let total = summary.filter(|summary| summary.nodes > 1).map(|summary| {
-        let blanks = std::iter::repeat_n(Cell::default(), keys.len());
-        [Cell::new("Total"), Cell::new(count(summary.nodes, "node"))]
-            .into_iter()
-            .chain(blanks)
-            .chain(resource_cells(resources, &summary.resources))
-            .collect()
-    });
-    Table { total, ..Table::new(columns, list.items.iter().map(row)) }.paged(list.total).or("No node matches.")
-}
-
-/// A group links to its nodes, within the nodes that `scope` selects.
-pub fn groups(list: &List<Group>, by: &[Attribute], resources: &[Text], scope: &Params) -> Table {
-    let columns = by.iter().map(|key| Column { csv: vec![key.to_string()], ..Column::new(key.title()).sorted(key) });
-    let columns = columns
-        .chain([Column::number("Nodes").sorted("-nodes"), Column::number("Not ready").sorted("-notReady")])
-        .chain(resource_columns(resources));
-    let row = |group: &Group| {
-        let within = |more: &str| scope.clone().narrowed(&groups::selector(&group.key)).narrowed(more).url("/nodes");
-        let values = by.iter().map(|key| match group.key.get(&key.to_string()) {
-            Some(Some(value)) => Cell::new(value.or("(empty)")).link(within("")),
-            _ => Cell::new("(none)").tone(Tone::Muted).link(within("")),
-        });
-        let not_ready = Cell::alarm(group.not_ready, Tone::Bad).link(if group.not_ready > 0 {
-            within("ready=false")
-        } else {
-            String::new()
-        });
-        values
-            .chain([Cell::count(group.nodes).link(within("")), not_ready])
-            .chain(resource_cells(resources, &group.resources))
-            .collect()
-    };
-    Table::new(columns, list.items.iter().map(row)).paged(list.total).or("No node matches.")
-}
-
-fn holding_columns(resources: &[Text]) -> impl Iterator<Item = Column> {
-    let held = resources.iter().filter(|name| *name != PODS).flat_map(|name| {
-        let requests = Column {
-            csv: vec![format!("{name} requested")],
-            ..Column::bar(format!("{} requests", title(name))).sorted(format!("-{name}.requested"))
-        };
-        let limits = Column {
-            csv: vec![format!("{name} limits")],
-            ..Column::number(format!("{} limits", title(name))).sorted(format!("-{name}.limits"))
-        };
-        std::iter::once(requests).chain(has_limits(name).then_some(limits)).chain([used_column(name)])
-    });
-    [Column::number("Pods").sorted("-pods.requested"), Column::number("Pending").sorted("-pending")]
-        .into_iter()
-        .chain(held)
-}
-
-fn holding_cells(resources: &[Text], all: &Resources, pods: Cell, pending: Cell) -> impl Iterator<Item = Cell> {
-    let held = resources.iter().filter(|name| *name != PODS).flat_map(|name| {
-        let figures = all.get(name).copied().unwrap_or_default();
-        let share = figures.allocation.filter(|_| figures.requested > 0);
-        let requests = Cell { bar: share.map(Bar::plain), ..Cell::amount(name, figures.requested) }
-            .aside(share.map(percent).unwrap_or_default());
-        let unlimited = if figures.unlimited > 0 {
-            format!("{} unlimited", count(figures.unlimited as usize, "pod"))
-        } else {
-            String::new()
-        };
-        std::iter::once(requests)
-            .chain(has_limits(name).then(|| Cell::amount(name, figures.limits).aside(unlimited)))
-            .chain([used_cell(name, Some(&figures))])
-    });
-    [pods, pending].into_iter().chain(held)
-}
-
-fn pending_in(namespace: &str, pending: usize) -> Cell {
-    Cell::alarm(pending, Tone::Warn).link(if pending > 0 {
-        Params::default().with("namespace", namespace).url("/pending")
-    } else {
-        String::new()
-    })
-}
-
-pub fn namespaces(list: &List<Namespace>, resources: &[Text], scope: &Params) -> Table {
-    let row = |each: &Namespace| {
-        let within = scope.clone().with("namespace", &each.name);
-        let quotas = each.quotas.iter().map(|line| {
-            let tone = Tone::of_share(Some(line.used as f64 / line.hard.max(1) as f64));
-            Cell::new(format!(
-                "{} {} of {}",
-                line.name,
-                humane(&line.resource, line.used),
-                humane(&line.resource, line.hard)
-            ))
-            .hover(format!("ResourceQuota {}", line.quota))
-            .tone(tone)
-        });
-        let pods = Cell::count(each.pods).link(within.only(&["namespace"]).url("/pods"));
-        let held = holding_cells(resources, &each.resources, pods, pending_in(&each.name, each.pending));
-        [Cell::new(&each.name).link(within.url("/workloads"))]
-            .into_iter()
-            .chain(held)
-            .chain([Cell::list(quotas)])
-            .collect()
-    };
-    let columns = [Column::new("Namespace").sorted("name")]
-        .into_iter()
-        .chain(holding_columns(resources))
-        .chain([Column::new("Quota")]);
-    Table::new(columns, list.items.iter().map(row)).paged(list.total).or("No pod holds a place here.").trimmed()
-}
-
-pub fn workload_link(namespace: &str, kind: &str, name: &str) -> String {
-    Params::default().with("namespace", namespace).with("workload", format!("{kind}/{name}")).url("/pods")
-}
-
-pub fn workloads(list: &List<Workload>, resources: &[Text]) -> Table {
-    let row = |each: &Workload| {
-        let link = workload_link(&each.namespace, &each.kind, &each.name);
-        let names =
-            [Cell::new(&each.name).link(&link), Cell::new(&each.kind).tone(Tone::Muted), Cell::new(&each.namespace)];
-        names
-            .into_iter()
-            .chain(holding_cells(
-                resources,
-                &each.resources,
-                Cell::count(each.pods).link(link),
-                pending_in(&each.namespace, each.pending),
-            ))
-            .collect()
-    };
-    let columns = [Column::new("Workload"), Column::new("Kind"), Column::new("Namespace").sorted("name")]
-        .into_iter()
-        .chain(holding_columns(resources));
-    Table::new(columns, list.items.iter().map(row)).paged(list.total).or("No pod holds a place here.")
 }

@@ -223,6 +223,9 @@ impl Cell {
             String::new()
         };
         let cell = Self::amount(name, figures.limits);
+        if figures.limits == 0 && figures.unlimited > 0 {
+            return Self { text: "none set".into(), ..cell }.hover(unlimited.trim()).tone(Tone::Muted);
+        }
         let text = figures.overcommit.map_or_else(
             || "unknown".into(),
             |ratio| format!("{bound}{}", percent(ratio).trim_start_matches(['<', '>'])),

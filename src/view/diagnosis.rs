@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::capacity::workload_link;
 use super::cell::Bar;
+use super::tables::workload_link;
 use super::{Body, Cell, Column, Section, Table, Tone};
 use crate::model::selector_syntax::escape_field;
 use crate::model::units::{age, count, humane, percent, title};

@@ -1,9 +1,9 @@
 //! Comparisons, forecasts, timelines and the charts of a series.
 
-use super::capacity::workload_link;
 use super::cell::clock;
 use super::chart::{Chart, Line};
 use super::pod::resources_of;
+use super::tables::workload_link;
 use super::{Body, Cell, Column, Section, Table, Tone};
 use crate::model::amounts::{CPU, MEMORY, PODS};
 use crate::model::units::{count, humane, noun, some_of, title};

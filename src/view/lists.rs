@@ -1,26 +1,31 @@
 //! The lists that the pages and the commands share, each from its parameters.
 
-use super::{Section, capacity, pod};
+use super::{Section, Table, capacity, pod, tables};
 use crate::model::Text;
 use crate::model::attribute::Attribute;
 use crate::query::groups::natural_key;
 use crate::query::nodes::resource_names;
-use crate::query::resources::Resources;
+use crate::query::resources::{Resources, resources_named};
 use crate::service::{Params, Problem, Reading};
 
-/// The resources that `resources` names, each in full or by its last part, such as `gpu`.
+/// The resources that `resources` names, or else the usual ones among `all`.
 fn chosen_resources(reading: &Reading, params: &Params, all: &Resources) -> Result<Vec<Text>, Problem> {
     let Some(wanted) = params.get("resources") else { return Ok(capacity::usual_resources(all)) };
     let (known, mut chosen) = (resource_names(&reading.snapshot), Vec::new());
     for word in wanted.split(',').map(str::trim).filter(|word| !word.is_empty()) {
-        let named: Vec<_> =
-            known.iter().filter(|name| **name == word || name.rsplit('/').next() == Some(word)).collect();
+        let named: Vec<_> = resources_named(word, &known).collect();
         if named.is_empty() {
             return Err(Problem::bad(format!("the cluster has no resource {word:?}: use {}", known.join(", "))));
         }
         chosen.extend(named.into_iter().filter(|name| !chosen.contains(*name)).cloned().collect::<Vec<_>>());
     }
     Ok(chosen)
+}
+
+/// `free` adds the idle amounts, and `usage=false` leaves out what is measured.
+fn section(table: Table, id: &str, params: &Params) -> Result<Section, Problem> {
+    let (free, usage) = (params.flag("free")?.unwrap_or(false), params.flag("usage")?.unwrap_or(true));
+    Ok(table.showing("idle", free).showing("used", usage).section(id, ""))
 }
 
 pub fn nodes(reading: &Reading, params: &Params) -> Result<Section, Problem> {
@@ -32,27 +37,28 @@ pub fn nodes(reading: &Reading, params: &Params) -> Result<Section, Problem> {
             .filter(|key| matches!(key, Attribute::Pool | Attribute::InstanceType | Attribute::Zone))
             .collect(),
     };
-    Ok(capacity::nodes(&list, Some(&summary), &keys, &chosen_resources(reading, params, &summary.resources)?)
-        .section("nodes", ""))
-}
-
-fn resources(reading: &Reading, params: &Params) -> Result<Vec<Text>, Problem> {
-    chosen_resources(reading, params, &reading.summary(params)?.resources)
+    let resources = chosen_resources(reading, params, &summary.resources)?;
+    section(tables::nodes(&list, Some(&summary), &keys, &resources), "nodes", params)
 }
 
 pub fn groups(reading: &Reading, params: &Params) -> Result<Section, Problem> {
-    let by = reading.group_keys(params.text("by"))?;
-    Ok(capacity::groups(&reading.groups(params)?, &by, &resources(reading, params)?, &params.selectors())
-        .section("groups", ""))
+    let (by, summary) = (reading.group_keys(params.text("by"))?, reading.summary(params)?);
+    let resources = chosen_resources(reading, params, &summary.resources)?;
+    let table = tables::groups(&reading.groups(params)?, Some(&summary), &by, &resources, &params.selectors());
+    section(table, "groups", params)
+}
+
+fn held_resources(reading: &Reading, params: &Params) -> Result<Vec<Text>, Problem> {
+    chosen_resources(reading, params, &reading.summary(&params.selectors())?.resources)
 }
 
 pub fn namespaces(reading: &Reading, params: &Params) -> Result<Section, Problem> {
-    Ok(capacity::namespaces(&reading.namespaces(params)?, &resources(reading, params)?, &params.selectors())
-        .section("namespaces", ""))
+    let resources = held_resources(reading, params)?;
+    section(tables::namespaces(&reading.namespaces(params)?, &resources, &params.selectors()), "namespaces", params)
 }
 
 pub fn workloads(reading: &Reading, params: &Params) -> Result<Section, Problem> {
-    Ok(capacity::workloads(&reading.workloads(params)?, &resources(reading, params)?).section("workloads", ""))
+    section(tables::workloads(&reading.workloads(params)?, &held_resources(reading, params)?), "workloads", params)
 }
 
 pub fn pods(reading: &Reading, params: &Params) -> Result<Section, Problem> {

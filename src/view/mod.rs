@@ -1,6 +1,7 @@
 //! Query results arranged for people: tables, meters and charts. The same sections become HTML,
 //! terminal text and CSV, and none of them adds up a number or decides a fit.
 
+pub mod answers;
 pub mod capacity;
 pub mod cell;
 pub mod chart;
@@ -13,6 +14,7 @@ pub mod node;
 pub mod planning;
 pub mod pod;
 pub mod section;
+pub mod tables;
 pub mod text;
 pub mod what_if;
 

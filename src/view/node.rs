@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::capacity::status;
+use super::tables::status;
 use super::{Body, Cell, Column, Section, Table, Tone};
 use crate::model::amounts::STORAGE;
 use crate::model::attribute::Attribute;

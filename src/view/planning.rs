@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::capacity::{self, workload_link};
+use super::tables::{self, workload_link};
 use super::what_if::tone;
 use super::{Body, Cell, Column, Section, Table, Tone};
 use crate::model::amounts::{CPU, MEMORY, PODS};
@@ -110,7 +110,7 @@ pub fn spare_nodes(SpareNodesReport { spare, manifest }: &SpareNodesReport) -> V
     let table = Table {
         paged: None,
         empty: String::new(),
-        ..capacity::nodes(&list, None, &[], &[CPU, MEMORY, PODS].map(Into::into))
+        ..tables::nodes(&list, None, &[], &[CPU, MEMORY, PODS].map(Into::into))
     };
     let names = spare.nodes.iter().map(|node| node.name.as_str()).collect::<Vec<_>>().join(",");
     let check = Params::default().with("remove", names).with("mode", "delete").url("/what-if");

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::capacity::workload_link;
+use super::tables::workload_link;
 use super::{Body, Cell, Column, Section, Table, Tone};
 use crate::model::amounts::{CPU, MEMORY, PODS, display_order};
 use crate::model::pod::Phase;
@@ -11,7 +11,7 @@ use crate::model::{Amounts, Key};
 use crate::query::pods::Pod;
 use crate::service::Params;
 
-fn phase(pod: &Pod) -> Cell {
+pub fn phase(pod: &Pod) -> Cell {
     let tone = match pod.phase {
         Phase::Running => Tone::Good,
         Phase::Pending => Tone::Warn,

@@ -35,6 +35,8 @@ pub enum Body {
     Stats(Vec<(String, Cell)>),
     Facts(Vec<(String, Cell)>),
     Lines(Vec<Cell>),
+    /// Text whose lines and spaces matter.
+    Code(String),
     Chart(Chart),
     Map(Map),
 }
@@ -72,6 +74,8 @@ pub struct Column {
     pub derived: bool,
     /// Whether it is left out when no row has anything in it.
     pub optional: bool,
+    /// Whether it is left out unless it is asked for.
+    pub hidden: bool,
 }
 
 impl Column {
@@ -119,6 +123,15 @@ impl Table {
         self
     }
 
+    /// Shows or hides the columns of one figure, such as `idle`, for every resource.
+    pub fn showing(mut self, figure: &str, is_shown: bool) -> Self {
+        let is_of_figure = |column: &&mut Column| {
+            column.sort.rsplit_once('.').is_some_and(|(key, own)| key.starts_with('-') && own == figure)
+        };
+        self.columns.iter_mut().filter(is_of_figure).for_each(|column| column.hidden = !is_shown);
+        self
+    }
+
     /// Leaves out the columns in which no row has anything.
     pub fn trimmed(mut self) -> Self {
         self.columns.iter_mut().for_each(|column| column.optional = true);
@@ -127,7 +140,8 @@ impl Table {
 
     fn without_blanks(mut self) -> Self {
         let is_used: Vec<_> = (0..self.columns.len())
-            .map(|at| !self.columns[at].optional || self.rows.iter().any(|row| !row[at].is_blank()))
+            .map(|at| (at, &self.columns[at]))
+            .map(|(at, column)| !column.hidden && (!column.optional || self.rows.iter().any(|row| !row[at].is_blank())))
             .collect();
         fn keep<T>(cells: &mut Vec<T>, is_used: &[bool]) {
             let mut is_used = is_used.iter();

@@ -58,6 +58,7 @@ pub fn render(sections: &[Section]) -> String {
             }
             Body::Stats(all) | Body::Facts(all) => facts(all).join("\n"),
             Body::Lines(lines) => lines.iter().map(|line| format!("- {}", words(line))).collect::<Vec<_>>().join("\n"),
+            Body::Code(text) => printable(text),
             Body::Chart(_) | Body::Map(_) => continue,
         };
         let gap = if out.is_empty() { "" } else { "\n" };

@@ -33,6 +33,7 @@ pub fn sections(answer: &WhatIf) -> Vec<Section> {
         Verdict::Fits if outcome.workloads.is_empty() && outcome.displaced.is_none() => {
             ("Nothing to place", Tone::Info)
         }
+        _ if outcome.unproven => ("Unproven", Tone::Warn),
         Verdict::Fits if is_blocked => ("Fits, with a catch", Tone::Warn),
         verdict => (verdict.words(), tone(verdict)),
     };

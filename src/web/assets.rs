@@ -20,6 +20,10 @@ const ASSETS: [(&str, &str, &str); 3] = [
 /// Changes with the assets, so that browsers may keep them for good.
 pub static VERSION: LazyLock<u64> = LazyLock::new(|| foldhash::fast::FixedState::default().hash_one(ASSETS));
 
+pub fn is_asset(path: &str) -> bool {
+    ASSETS.iter().any(|(own, ..)| *own == path)
+}
+
 pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
     ASSETS.into_iter().fold(Router::new(), |routes, (path, media_type, body)| {
         routes.route(

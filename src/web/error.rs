@@ -1,11 +1,28 @@
 //! Problems as HTTP statuses and RFC 9457 documents.
 
+use axum::Json;
 use axum::extract::rejection::BytesRejection;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use serde_json::json;
 
+use crate::model::answer_types;
 use crate::service::{Cause, Problem};
+
+pub const PROBLEM_TYPE: &str = "application/problem+json";
+
+answer_types! {
+    /// Why there is no answer, after RFC 9457.
+    pub struct ProblemDocument {
+        /// Always `about:blank`.
+        pub r#type: &'static str,
+        /// The status in words.
+        pub title: &'static str,
+        /// The HTTP status.
+        pub status: u16,
+        /// The cause.
+        pub detail: String,
+    }
+}
 
 pub struct ApiError {
     pub status: StatusCode,
@@ -42,6 +59,12 @@ impl ApiError {
         self.status.canonical_reason().unwrap_or("Error")
     }
 
+    /// The detail, with a capital and a full stop.
+    pub fn sentence(&self) -> String {
+        let mut letters = self.detail.trim_end_matches('.').chars();
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+    }
+
     /// `body` under this error's status and headers.
     pub fn respond(&self, body: impl IntoResponse) -> Response {
         let mut response = (self.status, body).into_response();
@@ -54,7 +77,12 @@ impl ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let document = json!({ "type": "about:blank", "title": self.title(), "status": self.status.as_u16(), "detail": self.detail });
-        self.respond(([(header::CONTENT_TYPE, "application/problem+json")], document.to_string()))
+        let document = ProblemDocument {
+            r#type: "about:blank",
+            title: self.title(),
+            status: self.status.as_u16(),
+            detail: self.detail.clone(),
+        };
+        self.respond(([(header::CONTENT_TYPE, PROBLEM_TYPE)], Json(document)))
     }
 }

@@ -1,46 +1,61 @@
-//! The HTTP faces: pages, panels, REST and GraphQL.
+//! The HTTP faces: pages, panels, REST, GraphQL and metrics.
 
+mod access;
 mod assets;
 mod error;
+mod etag;
 mod graphql;
 mod guard;
+mod metrics;
+mod openapi;
 mod pages;
 mod rest;
 
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 
-use axum::Router;
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::StatusCode;
-use axum::routing::get;
+use axum::response::IntoResponse;
+use axum::routing::{get, post};
+use axum::{Router, middleware};
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::{CompressionLayer, CompressionLevel};
 
+pub use self::access::{Access, EmbedKey, Proxy, Tokens};
 use self::error::ApiError;
 pub use self::guard::Exposure;
-use crate::service::{Cluster, Problem};
+pub use self::pages::panels;
+use crate::service::{Cause, Cluster, Problem};
 use crate::source::manifest::MAX_MANIFEST_BYTES;
 
 /// A manifest of the largest size still fits once a form has percent-encoded it.
 const MAX_BODY_BYTES: usize = 3 * MAX_MANIFEST_BYTES + (64 << 10);
 
-pub fn router(cluster: Arc<Cluster>, exposure: Exposure) -> anyhow::Result<Router> {
+pub fn router(cluster: Arc<Cluster>, access: Access, exposure: Exposure) -> anyhow::Result<Router> {
+    let (access, traffic, description) = (Arc::new(access), metrics::Traffic::new()?, openapi::document().to_string());
     let routes = Router::new()
+        .nest("/api/v1", rest::routes())
+        .route("/openapi.json", get(async || rest::json(http::StatusCode::OK, description.into())))
+        .merge(graphql::routes()?)
+        .layer(middleware::from_fn(etag::tag))
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
-        .nest("/api/v1", rest::routes())
-        .merge(graphql::routes()?)
+        .route("/command", post(rest::command))
+        .merge(metrics::routes(traffic.clone()))
         .merge(assets::routes())
         .merge(pages::routes())
         .with_state(cluster);
-    Ok(guard::protect(routes, exposure)
+    Ok(guard::protect(access::close(routes, access), exposure)?
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(CompressionLayer::new().quality(CompressionLevel::Precise(2)))
-        .layer(CatchPanicLayer::custom(|_| {
-            axum::response::IntoResponse::into_response(ApiError::from(Problem::internal("a handler panicked")))
-        })))
+        .layer(CatchPanicLayer::custom(|_| ApiError::from(Problem::internal("a handler panicked")).into_response()))
+        .layer(middleware::from_fn_with_state(traffic, metrics::observe)))
 }
 
-async fn ready(State(cluster): State<Arc<Cluster>>) -> Result<(StatusCode, &'static str), ApiError> {
-    Ok(cluster.latest().map(|_| (StatusCode::OK, "ready\n"))?)
+/// Anyone may ask, so the cause is left to the pages and the log.
+async fn ready(State(cluster): State<Arc<Cluster>>) -> Result<&'static str, ApiError> {
+    let waiting = |_| Problem::new(Cause::Unavailable, "the first read of the cluster is not in");
+    Ok(cluster.latest().map(|_| "ready\n").map_err(waiting)?)
 }

@@ -1,22 +1,23 @@
-//! REST: one route for each operation, and the what-if.
+//! REST: one route for each operation, the what-if, and the route that commands ask.
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::body::Bytes;
 use axum::extract::rejection::{BytesRejection, RawPathParamsRejection};
 use axum::extract::{RawPathParams, RawQuery, State};
 use axum::http::{StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on, post};
+use axum::{Json, Router};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::error::ApiError;
 use crate::service::operations::{OPERATIONS, Operation, Reply, Verb};
-use crate::service::params::{AT, CLUSTER};
+use crate::service::params::{AT, CLUSTER, Param, ParamType};
 use crate::service::request::WhatIfRequest;
 use crate::service::{Cluster, Params, Problem, Work};
+use crate::view::answers::{self, Printout, Question};
 
 pub fn routes() -> Router<Arc<Cluster>> {
     let routes = OPERATIONS.iter().fold(Router::new(), |routes, operation| {
@@ -57,11 +58,27 @@ pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
     })
 }
 
+/// In JSON, unlike in a query string, a value has a type.
+fn check_types(fields: &Map<String, Value>, allowed: &[Param]) -> Result<(), Problem> {
+    fields.keys().fold(Params::default(), |names, name| names.with(name, "given")).check(allowed)?;
+    for (param, value) in allowed.iter().filter_map(|param| Some((param, fields.get(param.name)?))) {
+        let (is_right, expected) = match param.r#type {
+            ParamType::Text => (value.is_string(), "text"),
+            ParamType::Count => (value.is_number(), "a number"),
+            ParamType::Flag => (value.is_boolean(), "true or false"),
+        };
+        if !is_right && !value.is_null() {
+            return Err(Problem::bad(format!("{} must be {expected}", param.name)));
+        }
+    }
+    Ok(())
+}
+
 fn encode(reply: Box<dyn Reply>) -> Result<Vec<u8>, Problem> {
     reply.json().map_err(Problem::internal)
 }
 
-fn json(status: StatusCode, body: Vec<u8>) -> Response {
+pub fn json(status: StatusCode, body: Vec<u8>) -> Response {
     (status, [(header::CONTENT_TYPE, "application/json")], body).into_response()
 }
 
@@ -74,7 +91,9 @@ async fn run(
 ) -> Result<Response, ApiError> {
     let (mut params, body) = (gather(path, query.as_deref())?, body?);
     if !body.is_empty() {
-        params = params.with_json(parse_json::<Map<String, Value>>(&body)?);
+        let fields = parse_json::<Map<String, Value>>(&body)?;
+        check_types(&fields, &operation.params())?;
+        params = params.with_json(fields);
     }
     params.check(&operation.params())?;
     let reply =
@@ -93,4 +112,12 @@ async fn what_if(
         .read(request.aim(params), Work::Heavy, move |reading, _| encode(reading.reply(reading.what_if(&request)?)))
         .await?;
     Ok(json(StatusCode::OK, reply))
+}
+
+pub async fn command(
+    State(cluster): State<Arc<Cluster>>,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<Json<Printout>, ApiError> {
+    let Question { topic, params, format } = parse_json(&body?)?;
+    Ok(Json(cluster.read(params, topic.weight(), move |on, with| answers::print(topic, format, on, with)).await?))
 }

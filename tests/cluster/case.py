@@ -63,7 +63,7 @@ class ClusterCase(unittest.TestCase):
             self.api.delete(item)
 
     def launch(self, *arguments: str | Path, kubeconfig: Path | None = None, log: str | None = None) -> Server:
-        env = {"RUST_LOG": log} if log else None
+        env = {"STOWAGE_LOG": log} if log else None
         server = Server(kubeconfig or self.plane.kubeconfig, self.data, *arguments, env=env)
         self.addCleanup(server.kill)
         return server

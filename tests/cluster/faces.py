@@ -33,7 +33,8 @@ def pods_in_rest(server: Server, at: str | None = None) -> Placements:
 
 
 def pods_in_graphql(server: Server, at: str | None = None) -> Placements:
-    data = server.graphql(f'{{ pods(namespace: "{NAMESPACE}", at: {json.dumps(at)}) {{ items {{ name node }} }} }}')
+    arguments = f'filter: {{namespace: "{NAMESPACE}"}}, at: {json.dumps(at)}'
+    data = server.graphql(f"{{ pods({arguments}) {{ items {{ name node }} }} }}")
     return placements(data["pods"]["items"])
 
 

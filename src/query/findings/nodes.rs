@@ -102,7 +102,13 @@ fn requests_above_allocatable(state: &NodeState) -> Vec<String> {
         .filter(|(name, _)| state.idle(name) < 0 && !state.node.status.allocatable.is_empty());
     above
         .map(|(name, amount)| {
-            format!("has {} requested of {}", named(name, amount), humane(name, state.allocatable.get(name)))
+            let (offered, excess) = (state.allocatable.get(name), state.idle(name).saturating_neg());
+            format!(
+                "has {} requested of {}, which is {} too much",
+                named(name, amount),
+                humane(name, offered),
+                humane(name, excess)
+            )
         })
         .collect()
 }

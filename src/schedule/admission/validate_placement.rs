@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::validate_resources::containers;
 use crate::model::Labels;
 use crate::model::selector::{LabelSelector, NAME_FIELD, NodeTerm, Operator, Requirement};
-use crate::model::selector_syntax::{is_label_key, is_label_value, is_subdomain};
+use crate::model::selector_syntax::{is_dns_label, is_label_key, is_label_value, is_subdomain};
 use crate::model::spec::{Effect, PodSpec, PodTerm, Template};
 
 const BAD_KEY: &str =
@@ -73,12 +73,7 @@ impl Errors {
         let (mut names, mut host_ports) = (BTreeSet::new(), BTreeSet::new());
         for (path, container) in containers(spec) {
             let (name, field) = (&container.name, format!("{path}.name"));
-            self.value(
-                is_subdomain(name) && name.len() <= 63 && !name.contains('.'),
-                &field,
-                name,
-                "must be a lowercase RFC 1123 label",
-            );
+            self.value(is_dns_label(name), &field, name, "must be a lowercase RFC 1123 label");
             self.require(names.insert(name), &field, &format!("Duplicate value: {name:?}"));
             self.require(!container.image.is_empty(), &format!("{path}.image"), "Required value");
             // Init containers run one at a time, so each is checked only against itself.

@@ -11,6 +11,8 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 use tokio::sync::Mutex;
 
+use crate::model::Text;
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// The API server gives up on a request after a minute.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(65);
@@ -25,13 +27,20 @@ const CHOICES: &str = "Choose a source:
 pub struct Target {
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
+    /// The user and the groups to act as.
+    pub user: Option<String>,
+    pub groups: Vec<String>,
+    /// Where to look for a kind that may not be listed across the cluster.
+    pub namespaces: Vec<Text>,
 }
 
 pub struct Connection {
     /// The kubeconfig's context, or `in-cluster`.
     pub name: String,
     pub server: String,
-    target: Target,
+    /// The namespace of the context, or of the pod that this runs in.
+    pub(super) home: Text,
+    pub(super) target: Target,
     client: Mutex<(Client, Instant)>,
 }
 
@@ -62,9 +71,9 @@ impl Connection {
         let (config, context) = configure(&target).await?;
         // The kubeconfig is read again for new credentials, and must not lead elsewhere then.
         target.context = context.clone();
-        let server = config.cluster_url.to_string();
-        let client = Mutex::new((connect(config).await?, Instant::now()));
-        Ok(Self { name: context.unwrap_or_else(|| "in-cluster".into()), server, target, client })
+        let (server, home) = (config.cluster_url.to_string(), config.default_namespace.as_str().into());
+        let client = Mutex::new((connect(config, &target).await?, Instant::now()));
+        Ok(Self { name: context.unwrap_or_else(|| "in-cluster".into()), server, home, target, client })
     }
 
     /// Sends the request, and returns once a successful reply has begun.
@@ -92,7 +101,7 @@ impl Connection {
         if current.1.elapsed() >= LEAST_CLIENT_AGE {
             if let Ok((config, _)) = configure(&self.target).await
                 && config.cluster_url.to_string() == self.server
-                && let Ok(client) = connect(config).await
+                && let Ok(client) = connect(config, &self.target).await
             {
                 current.0 = client;
             }
@@ -144,7 +153,11 @@ fn without_quotes(error: kube::config::KubeconfigError) -> anyhow::Error {
     anyhow::anyhow!("{}", error.to_string().lines().next().unwrap_or_default())
 }
 
-async fn connect(mut config: Config) -> anyhow::Result<Client> {
+async fn connect(mut config: Config, target: &Target) -> anyhow::Result<Client> {
+    if target.user.is_some() {
+        config.auth_info.impersonate = target.user.clone();
+        config.auth_info.impersonate_groups = Some(target.groups.clone());
+    }
     config.connect_timeout = Some(CONNECT_TIMEOUT);
     // The watchers back off themselves, and say that the mirror is stale meanwhile.
     config.default_retry = false;

@@ -76,7 +76,7 @@ async fn list(connection: &Connection, resource: &str) -> Result<Vec<Item>, Stri
     Ok(list.items.unwrap_or_default())
 }
 
-async fn measure(connection: &Connection) -> Usage {
+pub async fn measure(connection: &Connection) -> Usage {
     let mut usage = Usage::default();
     let read = async {
         let nodes = list(connection, "nodes").await?;

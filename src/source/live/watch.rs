@@ -6,6 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use http::{HeaderValue, StatusCode, header};
 use http_body_util::BodyExt;
 use jiff::Timestamp;
@@ -13,11 +14,13 @@ use kube::api::{ListParams, WatchParams};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc::Sender;
+use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::connection::{Connection, Failure};
+use super::{namespaces, requests};
 use crate::model::{Change, Key, Kind, Text};
-use crate::source::{Event, decode};
+use crate::source::{Event, Scope, decode};
 
 const PAGE_SIZE: u32 = 500;
 /// The server ends each watch after this long, so longer silence means a dead connection.
@@ -27,6 +30,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const CATCH_UP: Duration = Duration::from_millis(500);
 const FIRST_DELAY: Duration = Duration::from_millis(250);
 const LONGEST_DELAY: Duration = Duration::from_secs(10);
+const SEARCH_EVERY: Duration = Duration::from_secs(600);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(120);
 
 #[derive(Default, Deserialize)]
@@ -62,7 +66,7 @@ struct Envelope {
 }
 
 pub struct Watcher {
-    kind: Kind,
+    scope: Scope,
     connection: Arc<Connection>,
     events: Sender<Event>,
     requests: kube::core::Request,
@@ -72,6 +76,11 @@ pub struct Watcher {
     heard: Timestamp,
     lost: bool,
     delay: Duration,
+    /// Whether it may still fall back on single namespaces, and when they were last searched.
+    may_split: bool,
+    searched: Option<Instant>,
+    /// The namespaces that are followed in its place, and their watchers.
+    parts: (Vec<Text>, JoinSet<()>),
 }
 
 fn garbled(error: impl std::fmt::Display) -> Failure {
@@ -79,30 +88,49 @@ fn garbled(error: impl std::fmt::Display) -> Failure {
 }
 
 impl Watcher {
-    pub fn new(kind: Kind, connection: Arc<Connection>, events: Sender<Event>) -> Self {
-        let root = if kind.api_version().contains('/') { "apis" } else { "api" };
-        let requests = kube::core::Request::new(format!("/{root}/{}/{}", kind.api_version(), kind.plural()));
+    pub fn new(scope: Scope, connection: Arc<Connection>, events: Sender<Event>) -> Self {
         Self {
-            kind,
+            requests: requests(&scope),
+            may_split: scope.is_whole() && scope.kind.is_namespaced(),
+            scope,
             connection,
             events,
-            requests,
             version: None,
             heard: Timestamp::now(),
             lost: false,
             delay: FIRST_DELAY,
+            searched: None,
+            parts: Default::default(),
         }
     }
 
-    pub async fn run(mut self) {
-        loop {
-            let outcome = match self.version.clone() {
-                None => self.list().await,
-                Some(version) => self.watch(&version).await,
-            };
-            if let Err(failure) = outcome {
-                self.recover(failure).await;
+    /// Boxed, since a watcher can start others.
+    pub fn run(mut self) -> BoxFuture<'static, ()> {
+        Box::pin(async move {
+            loop {
+                let outcome = match self.version.clone() {
+                    None => self.list().await,
+                    Some(version) => self.watch(&version).await,
+                };
+                if let Err(failure) = outcome {
+                    self.recover(failure).await;
+                }
             }
+        })
+    }
+
+    /// Reports the refusal, and follows the namespaces in which the kind may be listed all the same.
+    async fn denied(&mut self, reason: String, is_forbidden: bool) {
+        let mut instead = Vec::new();
+        if is_forbidden && self.may_split && self.searched.is_none_or(|searched| searched.elapsed() > SEARCH_EVERY) {
+            instead = namespaces::readable(&self.connection, self.scope.kind, &self.parts.0).await;
+            self.searched = Some(Instant::now());
+        }
+        self.tell(Event::Denied { scope: self.scope.clone(), reason, instead: instead.clone() }).await;
+        for namespace in instead {
+            self.parts.0.push(namespace.clone());
+            let scope = Scope { kind: self.scope.kind, namespace };
+            self.parts.1.spawn(Self::new(scope, self.connection.clone(), self.events.clone()).run());
         }
     }
 
@@ -112,7 +140,7 @@ impl Watcher {
     }
 
     async fn recover(&mut self, failure: Failure) {
-        let (kind, reason) = (self.kind, failure.to_string());
+        let (scope, reason) = (self.scope.clone(), failure.to_string());
         let since = if matches!(failure, Failure::Silent) { self.heard } else { Timestamp::now() };
         // A broken stream is resumed once. After that the server may have been restored or
         // replaced, and a watch from a version that it never had would wait for ever.
@@ -123,8 +151,9 @@ impl Watcher {
         self.version = self.version.take().filter(|_| resumable);
         self.lost = true;
         match failure.status() {
-            Some(StatusCode::FORBIDDEN | StatusCode::NOT_FOUND) => self.tell(Event::Denied { kind, reason }).await,
-            _ => self.tell(Event::Lost { kind, since, reason }).await,
+            Some(StatusCode::FORBIDDEN) => self.denied(reason, true).await,
+            Some(StatusCode::NOT_FOUND) => self.denied(reason, false).await,
+            _ => self.tell(Event::Lost { scope, since, reason }).await,
         }
         let asked = if let Failure::Refused { retry_after, .. } = failure { retry_after } else { None };
         let backoff = self.delay.mul_f64(0.75 + fastrand::f64() / 2.0);
@@ -133,22 +162,24 @@ impl Watcher {
     }
 
     async fn list(&mut self) -> Result<(), Failure> {
-        if self.kind == Kind::Node {
+        if self.scope.kind == Kind::Node {
             self.ask_version().await;
         }
-        self.tell(Event::ListBegan(self.kind)).await;
+        self.tell(Event::ListBegan(self.scope.clone())).await;
         let mut parameters = ListParams::default().limit(PAGE_SIZE);
         loop {
             let body = self.connection.fetch(self.requests.list(&parameters).map_err(garbled)?).await?;
-            let kind = self.kind;
+            let scope = self.scope.clone();
             let (position, events) =
-                tokio::task::spawn_blocking(move || read_page(kind, &body)).await.map_err(garbled)??;
+                tokio::task::spawn_blocking(move || read_page(scope, &body)).await.map_err(garbled)??;
             for event in events {
                 self.tell(event).await;
             }
             if position.r#continue.is_empty() {
                 (self.version, self.heard, self.lost) = (Some(position.resource_version), Timestamp::now(), false);
-                self.tell(Event::ListEnded(self.kind)).await;
+                self.may_split = false;
+                self.parts.1.shutdown().await;
+                self.tell(Event::ListEnded(self.scope.clone())).await;
                 return Ok(());
             }
             parameters = parameters.continue_token(&position.r#continue);
@@ -177,7 +208,7 @@ impl Watcher {
             self.heard = Timestamp::now();
             if self.lost && began.elapsed() >= CATCH_UP {
                 self.lost = false;
-                self.tell(Event::Resumed(self.kind)).await;
+                self.tell(Event::Resumed(self.scope.clone())).await;
             }
             let deadline = if self.lost { began + CATCH_UP } else { Instant::now() + silence };
             match timeout_at(deadline, body.frame()).await {
@@ -206,17 +237,17 @@ impl Watcher {
     async fn take(&mut self, line: &[u8]) -> Result<(), Failure> {
         let Line { r#type, object } = serde_json::from_slice(line).map_err(garbled)?;
         let Envelope { metadata, code, message } = serde_json::from_str(object.get()).map_err(garbled)?;
-        let removal = Change::Remove(self.kind, Key::new(&metadata.namespace, &metadata.name));
+        let removal = Change::Remove(self.scope.kind, Key::new(&metadata.namespace, &metadata.name));
         let change = match r#type {
             "ERROR" => {
                 let status = StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
                 return Err(Failure::Refused { status, message, retry_after: None });
             }
             "DELETED" => Some(removal),
-            "ADDED" | "MODIFIED" => match decode::from_json(self.kind, object.get().as_bytes()) {
+            "ADDED" | "MODIFIED" => match decode::from_json(self.scope.kind, object.get().as_bytes()) {
                 Ok(object) => Some(Change::Put(object)),
                 Err(broken) => {
-                    self.tell(Event::Problem(self.kind, broken.to_string())).await;
+                    self.tell(Event::Problem(self.scope.clone(), broken.to_string())).await;
                     Some(removal)
                 }
             },
@@ -230,15 +261,15 @@ impl Watcher {
     }
 }
 
-fn read_page(kind: Kind, body: &[u8]) -> Result<(Position, Vec<Event>), Failure> {
+fn read_page(scope: Scope, body: &[u8]) -> Result<(Position, Vec<Event>), Failure> {
     let page: Page<'_> = serde_json::from_slice(body).map_err(garbled)?;
     let (mut objects, mut events) = (Vec::new(), Vec::new());
     for item in page.items.unwrap_or_default() {
-        match decode::from_json(kind, item.get().as_bytes()) {
+        match decode::from_json(scope.kind, item.get().as_bytes()) {
             Ok(object) => objects.push(object),
-            Err(broken) => events.push(Event::Problem(kind, broken.to_string())),
+            Err(broken) => events.push(Event::Problem(scope.clone(), broken.to_string())),
         }
     }
-    events.push(Event::ListPage(kind, objects));
+    events.push(Event::ListPage(scope, objects));
     Ok((page.metadata, events))
 }

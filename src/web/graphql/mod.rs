@@ -1,65 +1,51 @@
 //! GraphQL over the same operations and result types as REST.
 
+mod arguments;
+mod connections;
+mod execute;
 mod fields;
+mod links;
+mod subscription;
 mod types;
+mod visit;
 
 use std::sync::Arc;
 
-use async_graphql::dynamic::Schema;
+use async_graphql::parser::types::OperationType;
+use async_graphql::{Request, Response, Variables};
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::extract::rejection::BytesRejection;
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use serde_json::Value;
 
-use self::fields::Visit;
+pub use self::fields::root_fields;
 use super::error::ApiError;
 use super::rest::parse_json;
-use crate::service::{Cluster, Problem};
-
-const MAX_QUERY_BYTES: usize = 64 << 10;
-/// Each spread is expanded again wherever it is used, so their number bounds that work.
-const MAX_SPREADS: usize = 32;
-/// The standard introspection query nests 15 deep.
-const MAX_DEPTH: usize = 20;
-const MAX_FIELDS: usize = 2000;
-
-fn schema() -> anyhow::Result<Schema> {
-    let builder = fields::builder()
-        .limit_depth(MAX_DEPTH)
-        .limit_recursive_depth(MAX_DEPTH + 12)
-        .limit_complexity(MAX_FIELDS)
-        .limit_directives(10);
-    builder.finish().map_err(|error| anyhow::anyhow!("the GraphQL schema is inconsistent: {error}"))
-}
+use crate::service::{Cluster, Problem, Reading};
 
 pub fn routes() -> anyhow::Result<Router<Arc<Cluster>>> {
-    let schema = schema()?;
-    let sdl = schema.sdl();
+    let sdl = execute::schema()?.sdl();
     Ok(Router::new()
-        .route("/graphql", post(async move |cluster, body| execute(schema, cluster, body).await))
+        .route("/graphql", post(answer).get(subscription::upgrade))
         .route("/schema.graphql", get(async || sdl)))
 }
 
-async fn execute(
-    schema: Schema,
+async fn answer(
     State(cluster): State<Arc<Cluster>>,
     body: Result<Bytes, BytesRejection>,
-) -> Result<Json<async_graphql::Response>, ApiError> {
-    let request: async_graphql::Request = parse_json(&body?)?;
-    if request.query.len() > MAX_QUERY_BYTES {
-        return Err(Problem::bad(format!(
-            "the query is longer than {} KiB: pass a manifest as a variable",
-            MAX_QUERY_BYTES >> 10
-        ))
-        .into());
+) -> Result<Json<Response>, ApiError> {
+    Ok(Json(execute::query(&cluster, cluster.latest(), parse_json(&body?)?).await?))
+}
+
+/// Answers for the console, from the reading's snapshot. It blocks.
+pub fn try_out(reading: &Reading, query: &str, variables: Variables, may_mutate: bool) -> Result<Value, Problem> {
+    let mut request = Request::new(query).variables(variables);
+    execute::check(&request)?;
+    if !may_mutate && execute::runs(&mut request, OperationType::Mutation) {
+        return Err(Problem::bad("a link cannot run a mutation: press Run"));
     }
-    if request.query.matches("...").count() > MAX_SPREADS {
-        return Err(Problem::bad(format!("the query has more than {MAX_SPREADS} fragment spreads")).into());
-    }
-    let visit = Arc::new(Visit::new(cluster));
-    let mut response = schema.execute(request.data(visit.clone())).await;
-    // Every reply says how fresh it is, whether or not the query asked.
-    response.extensions.extend(visit.info().await.map(|info| ("snapshot".to_owned(), info)));
-    Ok(Json(response))
+    let answering = execute::query(&reading.cluster, Ok(reading.snapshot.clone()), request);
+    serde_json::to_value(tokio::runtime::Handle::current().block_on(answering)?).map_err(Problem::internal)
 }

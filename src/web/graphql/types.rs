@@ -78,7 +78,8 @@ impl Types {
 
     fn definition(&self, schema: &Value) -> Option<(String, Value)> {
         let name = schema["$ref"].as_str()?.rsplit('/').next()?;
-        Some((name.into(), self.definitions.get(name)?.clone()))
+        let definition = self.definitions.get(name)?;
+        Some((definition["title"].as_str().unwrap_or(name).into(), definition.clone()))
     }
 
     /// The name of the object type that a schema refers to.

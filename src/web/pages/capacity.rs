@@ -11,7 +11,7 @@ use crate::query::findings::Severity;
 use crate::query::{groups, nodes, pods};
 use crate::service::{Params, Problem, Reading};
 use crate::view::cell::segment;
-use crate::view::{self, Cell, Section, Table, capacity, diagnosis, lists};
+use crate::view::{self, Cell, Section, Table, capacity, diagnosis, lists, tables};
 
 const OVERVIEW_ROWS: usize = 6;
 /// Labels with more values than this, such as the hostname, are not offered for grouping.
@@ -42,11 +42,11 @@ fn overview(reading: &Reading, params: &Params) -> Result<Page, Problem> {
     let critical = findings.iter().filter(|finding| finding.severity == Severity::Critical).count();
     let tightness = |group: &groups::Group| capacity::tightest(&group.resources).map_or(0.0, |(_, share)| share);
     groups.items.sort_by(|a, b| tightness(b).total_cmp(&tightness(a)));
-    let mut sections = vec![capacity::verdict(&summary, &groups.items, suspect, critical)];
+    let mut sections = vec![capacity::verdict(&summary, &groups.items, suspect, critical, reading.info().lower_bounds)];
     sections.extend(capacity::picture(&summary, &scope, diagnosis::usage_note(&reading.info(), reading.now())));
     groups.items.truncate(OVERVIEW_ROWS);
     let (by, resources) = (reading.group_keys("")?, capacity::usual_resources(&summary.resources));
-    let table = Table { paged: None, ..capacity::groups(&groups, &by, &resources, &scope) }.unsorted();
+    let table = Table { paged: None, ..tables::groups(&groups, None, &by, &resources, &scope) }.unsorted();
     sections.push(table.section("groups", "Tightest groups").more("All groups", scope.url("/groups")));
     sections.extend(super::history::recent(reading, &scope, "/", "-3d", "1h"));
     sections.push(view::planning::headroom(&reading.headroom(&scope)?).half().more("Plan", "/plan"));
@@ -61,7 +61,7 @@ fn overview(reading: &Reading, params: &Params) -> Result<Page, Problem> {
 }
 
 pub fn selectors_form(_: &Snapshot, params: &Params) -> Option<Form> {
-    Some(Form::get(vec![Group::selectors(params)], &["sort", "resources", "limit"]))
+    Some(Form::get(vec![Group::selectors(params)], &["sort", "resources", "limit", "taints"]))
 }
 
 pub fn key_choices(snapshot: &Snapshot, chosen: &str) -> Control {
@@ -80,10 +80,23 @@ fn resource_field(snapshot: &Snapshot, params: &Params) -> Field {
 }
 
 fn nodes_form(snapshot: &Snapshot, params: &Params) -> Option<Form> {
+    let extras = |name, label| Field::select(params, name, label, [("", "Hidden"), ("true", "Shown")]);
     let columns =
         Field::line(params, "columns", "Fields and labels", "").control(key_choices(snapshot, params.text("columns")));
     Some(Form::get(
-        vec![Group::selectors(params), Group::new("Choose columns", [resource_field(snapshot, params), columns])],
+        vec![
+            Group::selectors(params),
+            Group::figures(params),
+            Group::new(
+                "Choose columns",
+                [
+                    resource_field(snapshot, params),
+                    columns,
+                    extras("free", "Free amounts"),
+                    extras("withPods", "Each node's pods"),
+                ],
+            ),
+        ],
         &["sort", "limit"],
     ))
 }
@@ -107,7 +120,7 @@ fn node(reading: &Reading, params: &Params) -> Result<Page, Problem> {
         );
     };
     let (node, scope) = (nodes::describe(state), Params::default().with("fieldSelector", format!("name={name}")));
-    let pods = view::pod::pods(&pods::on_node(&state.pods), false, now)
+    let pods = view::pod::pods(&pods::on_node(&state.pods, reading.snapshot.usage()), false, now)
         .section("pods", "Pods")
         .more("With finished ones", Params::default().with("node", name).url("/pods"));
     let mut sections = vec![
@@ -134,6 +147,7 @@ fn groups_form(snapshot: &Snapshot, params: &Params) -> Option<Form> {
         vec![
             Group::new("", [by]),
             Group::selectors(params),
+            Group::figures(params),
             Group::new("Choose resources", [resource_field(snapshot, params)]),
         ],
         &["limit"],

@@ -68,6 +68,19 @@ impl Group {
         )
     }
 
+    /// The ways to select nodes by taint or by figure, and to count only some of their pods.
+    pub fn figures(params: &Params) -> Self {
+        Self::new(
+            "More filters",
+            [
+                Field::line(params, "taints", "Taints", "spot, !gpu"),
+                Field::line(params, "threshold", "Threshold", "cpu>80%, memory.idle<2Gi"),
+                Field::short(params, "namespace", "Count only the namespace", "all"),
+                Field::line(params, "podSelector", "Count only the pods", "app=web"),
+            ],
+        )
+    }
+
     pub fn manifest_first(params: &Params) -> Self {
         Self::new(
             "Apply a manifest first",

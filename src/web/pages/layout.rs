@@ -6,9 +6,8 @@ use axum::response::{Html, IntoResponse, Response};
 
 use super::form::{Control, Form};
 use super::{Page, Visit};
-use crate::model::Kind;
 use crate::model::origin::Source;
-use crate::model::units::{age, count, grouped};
+use crate::model::units::{age, count, grouped, some_of};
 use crate::query::list::Window;
 use crate::service::{Cluster, Params, Problem, Reading};
 use crate::view::cell::clock;
@@ -44,6 +43,15 @@ struct Banner {
     link: Option<(&'static str, String)>,
 }
 
+/// The panel that shows the same as a page.
+struct Panel {
+    address: String,
+    /// The day on which its signature expires.
+    expires: Option<String>,
+    /// Whether it opens only for those who are signed in.
+    is_locked: bool,
+}
+
 struct Pager {
     position: String,
     previous: Option<String>,
@@ -67,13 +75,15 @@ pub struct Layout {
     form: Option<Form>,
     page: Page,
     window: Window,
-    /// The path of the panel that shows the same.
-    panel: Option<String>,
+    panel: Option<Panel>,
+    /// Where its form is sent.
+    action: String,
+    /// This page without its moment, if it has one.
+    present: Option<String>,
+    has_session: bool,
     /// How many seconds lie between two checks for a change. 0 for none.
     refresh: usize,
     pulse: String,
-    /// Whether its address alone shows it again.
-    is_addressable: bool,
     /// Whether the server is starting or busy, so that asking again may help.
     is_waiting: bool,
 }
@@ -82,7 +92,7 @@ fn banner(tone: Tone, label: &'static str, text: String) -> Banner {
     Banner { tone, label, text, details: Vec::new(), link: None }
 }
 
-fn banners(reading: &Reading, present: String) -> Vec<Banner> {
+fn banners(reading: &Reading, present: Option<String>, embedded: bool) -> Vec<Banner> {
     let (info, coverage) = (reading.info(), &reading.snapshot.origin.coverage);
     let ago = |time: jiff::Timestamp| age(jiff::Timestamp::now().as_second() - time.as_second());
     let stale = info.stale_since.map(|since| {
@@ -98,22 +108,26 @@ fn banners(reading: &Reading, present: String) -> Vec<Banner> {
         )
     });
     let past = info.past.then(|| Banner {
-        link: Some(("Back to now", present)),
+        link: present.map(|present| ("Back to now", present)),
         ..banner(
             Tone::Info,
             "Past",
             format!("This is the cluster as it was at {}, {} ago.", clock(info.at), ago(info.at)),
         )
     });
-    let blind = [Kind::Node, Kind::Pod].into_iter().filter_map(|kind| coverage.lacks(kind)).map(|missing| {
-        banner(
-            Tone::Warn,
-            "Incomplete",
-            format!(
-                "There are no {} to count, so the totals are lower bounds: {}.",
-                missing.kind.plural(),
-                missing.reason
-            ),
+    let blind = coverage.blind_spots().map(|missing| banner(Tone::Warn, "Incomplete", missing.caveat()));
+    // A dump is expected to lack the other kinds. A live cluster lacks them for want of a permission.
+    let denied = coverage
+        .missing
+        .iter()
+        .filter(|missing| info.source == Source::Live && !coverage.blind_spots().any(|blind| blind == *missing));
+    let (kinds, reasons): (Vec<_>, _) = denied.map(|missing| (missing.kind.plural(), missing.reason.clone())).unzip();
+    let denied = (!kinds.is_empty() && !embedded).then(|| Banner {
+        details: reasons,
+        ..banner(
+            Tone::Info,
+            "Limited",
+            format!("Not all {} can be listed, so a what-if that needs them is unproven.", some_of(kinds, 3)),
         )
     });
     let paused = info
@@ -127,7 +141,7 @@ fn banners(reading: &Reading, present: String) -> Vec<Banner> {
             format!("{} could not be read, and may be missing from the totals.", count(info.problems.len(), "item")),
         )
     });
-    stale.into_iter().chain(past).chain(blind).chain(paused).chain(broken).collect()
+    stale.into_iter().chain(past).chain(blind).chain(denied).chain(paused).chain(broken).collect()
 }
 
 impl Layout {
@@ -140,37 +154,42 @@ impl Layout {
     ) -> Self {
         let snapshot = reading.as_ref().map(|reading| reading.snapshot.clone()).or_else(|| cluster.latest().ok());
         let is_relative = params.text("at").starts_with('-');
-        // A time ago is pinned, so that following a link stays at the same moment.
+        let (link, mut carried) = (visit.pass.link.as_ref(), params.only(&["theme"]));
+        // A time ago is pinned, so that following a link stays at the same moment. A signed link
+        // must stay as it was signed.
         if let Some(past) = reading.as_ref().filter(|reading| reading.snapshot.origin.past) {
-            params = params.with("at", past.snapshot.origin.at);
+            carried = carried.with("at", past.snapshot.origin.at);
+            params = if link.is_none() { params.under(&carried) } else { params };
         }
         let (path, is_addressable) = (visit.uri.path().to_owned(), visit.method != Method::POST);
         let follows = visit.view.live && (params.get("at").is_none() || is_relative && visit.embedded);
         let asked = params.count("refresh", 86_400).ok().flatten();
         let refresh = asked.unwrap_or(if visit.embedded { DEFAULT_PANEL_REFRESH } else { 1 });
-        let present = params.clone().with("at", "").with("manifest", "").url(&path);
+        let present = link.is_none().then(|| params.clone().without(&["at", "manifest"]).url(&path));
+        let panel = visit.view.panel_path().filter(|_| !visit.embedded).map(|path| {
+            let (address, expires) = visit.pass.panel(&path, params.clone().without(&["manifest", "page"]));
+            Panel { is_locked: visit.pass.is_needed() && expires.is_none(), address, expires }
+        });
         Self {
             title: visit.view.title.into(),
             home: visit.view.home,
             cluster: cluster.name.to_string(),
             source: snapshot.as_ref().map(|snapshot| snapshot.origin.source),
             embedded: visit.embedded,
-            carried: params.only(if reading.is_some() { &["at", "theme"] } else { &["theme"] }),
-            banners: reading.as_ref().map(|reading| banners(reading, present)).unwrap_or_default(),
+            carried,
+            action: link.map_or_else(|| path.clone(), |link| link.url(&path)),
+            has_session: visit.pass.has_session,
+            present: present.clone().filter(|_| params.get("at").is_some() && is_addressable),
+            banners: reading.as_ref().map(|reading| banners(reading, present, visit.embedded)).unwrap_or_default(),
             form: (visit.view.form)(&snapshot.clone().unwrap_or_default(), &params)
                 .filter(|form| form.post && visit.view.panel == Some("what-if") || !visit.embedded),
             page: Page::default(),
             window: reading.as_ref().and_then(|reading| reading.window(&params).ok()).unwrap_or(Window::ALL),
-            panel: visit
-                .view
-                .panel
-                .filter(|_| !visit.embedded)
-                .map(|panel| params.clone().with("manifest", "").with("page", "").url(&format!("/embed/{panel}"))),
+            panel,
             refresh: if is_addressable && (follows || snapshot.is_none()) { refresh } else { 0 },
             path,
             params,
             pulse,
-            is_addressable,
             is_waiting: false,
         }
     }
@@ -191,15 +210,9 @@ impl Layout {
                     StatusCode::NOT_FOUND => (Tone::Warn, "Not found"),
                     _ => (Tone::Bad, "Cannot answer"),
                 };
-                let link = self
-                    .params
-                    .get("at")
-                    .filter(|_| self.banners.is_empty() && self.is_addressable)
-                    .map(|_| ("Back to now", self.params.clone().with("at", "").url(&self.path)));
-                let mut letters = error.detail.trim_end_matches('.').chars();
-                let text =
-                    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect();
-                self.banners.push(Banner { link, ..banner(tone, label, text) });
+                let link =
+                    self.present.take().filter(|_| self.banners.is_empty()).map(|present| ("Back to now", present));
+                self.banners.push(Banner { link, ..banner(tone, label, error.sentence()) });
                 Some(error)
             }
         };

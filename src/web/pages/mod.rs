@@ -2,6 +2,7 @@
 //! `/embed` too.
 
 mod capacity;
+mod console;
 mod diagnosis;
 mod form;
 mod history;
@@ -11,16 +12,17 @@ mod what_if;
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::body::Bytes;
 use axum::extract::rejection::{BytesRejection, RawPathParamsRejection};
 use axum::extract::{RawPathParams, RawQuery, State};
 use axum::http::{Method, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{MethodFilter, get, on};
+use axum::{Extension, Router};
 
 use self::form::Form;
 use self::layout::Layout;
+use super::access::Pass;
 use super::error::ApiError;
 use super::rest::gather;
 use crate::model::Snapshot;
@@ -79,23 +81,37 @@ impl View {
     ) -> Self {
         Self { path, title, home: path, panel: None, weight: Work::Light, live: true, form: |_, _| None, build }
     }
+
+    fn panel_path(&self) -> Option<String> {
+        self.panel.map(|panel| format!("/embed/{panel}"))
+    }
 }
 
 static NOT_FOUND: View = View::new("", "Not found", |_, _| Err(Problem::not_found("there is no page at this address")));
 
 fn views() -> impl Iterator<Item = &'static View> {
-    [capacity::VIEWS, diagnosis::VIEWS, what_if::VIEWS, planning::VIEWS, history::VIEWS].into_iter().flatten()
+    [capacity::VIEWS, diagnosis::VIEWS, what_if::VIEWS, planning::VIEWS, history::VIEWS, console::VIEWS]
+        .into_iter()
+        .flatten()
+}
+
+/// The path of each panel.
+pub fn panels() -> impl Iterator<Item = String> {
+    views().filter_map(View::panel_path)
 }
 
 pub fn routes() -> Router<Arc<Cluster>> {
     let route = |view: &'static View, embedded: bool| {
-        on(MethodFilter::GET.or(MethodFilter::POST), async move |cluster, method, uri, path, query, body| {
-            serve(Visit { view, embedded, method, uri }, cluster, path, query, body).await
-        })
+        on(
+            MethodFilter::GET.or(MethodFilter::POST),
+            async move |cluster, Extension(pass), method, uri, path, query, body| {
+                serve(Visit { view, embedded, pass, method, uri }, cluster, path, query, body).await
+            },
+        )
     };
     let routes = views().fold(Router::new(), |routes, view| {
         let routes = routes.route(view.path, route(view, false));
-        view.panel.into_iter().fold(routes, |routes, panel| routes.route(&format!("/embed/{panel}"), route(view, true)))
+        view.panel_path().into_iter().fold(routes, |routes, path| routes.route(&path, route(view, true)))
     });
     routes.route("/pulse", get(pulse)).fallback(route(&NOT_FOUND, false))
 }
@@ -108,6 +124,7 @@ async fn pulse(State(cluster): State<Arc<Cluster>>) -> String {
 struct Visit {
     view: &'static View,
     embedded: bool,
+    pass: Pass,
     method: Method,
     uri: Uri,
 }
@@ -129,7 +146,8 @@ async fn serve(
     // Only a form that was posted may start or stop anything.
     let params = gather(path, Some(&query))
         .map(|params| if visit.method == Method::POST { params } else { params.with("action", "") });
-    let export = shown.get("csv").map(str::to_owned);
+    let params = params.map(|params| visit.pass.link.iter().fold(params, |params, link| link.confine(params)));
+    let export = params.as_ref().ok().and_then(|params| params.get("csv")).map(str::to_owned);
     let unpaged = export.is_some();
     let work = move |reading: &Reading, params: &Params| {
         let reading = Reading { unpaged, ..reading.clone() };

@@ -1,0 +1,43 @@
+//! A line on the terminal that shows that long work is getting on.
+
+use std::io::{IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+/// Quicker work shows nothing.
+const PATIENCE: Duration = Duration::from_millis(500);
+const EVERY: Duration = Duration::from_millis(100);
+
+/// Leaves the cursor at the start of the line, and blanks that line when it is dropped.
+struct Line(usize);
+
+impl Line {
+    fn show(&mut self, text: &str) {
+        self.0 = self.0.max(text.len());
+        let _ = write!(std::io::stderr(), "{text:0$}\r", self.0);
+    }
+}
+
+impl Drop for Line {
+    fn drop(&mut self) {
+        self.show("");
+    }
+}
+
+pub async fn during<T>(status: impl Fn() -> String + Send + 'static, work: impl Future<Output = T>) -> T {
+    if !std::io::stderr().is_terminal() {
+        return work.await;
+    }
+    let showing = tokio::spawn(async move {
+        let began = Instant::now();
+        tokio::time::sleep(PATIENCE).await;
+        let mut line = Line(0);
+        loop {
+            line.show(&format!("{} ({} s)", status(), began.elapsed().as_secs()));
+            tokio::time::sleep(EVERY).await;
+        }
+    });
+    let outcome = work.await;
+    showing.abort();
+    let _: Result<(), _> = showing.await;
+    outcome
+}

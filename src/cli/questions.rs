@@ -1,0 +1,244 @@
+//! The commands that ask one question, and their flags.
+
+use clap::{Args, Subcommand};
+
+use super::args::{Simulation, Source};
+use crate::view::answers::Format;
+
+pub const SERVER_VARIABLE: &str = "STOWAGE_SERVER";
+
+#[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is one, for the life of the process")]
+pub enum Question {
+    /// List the nodes, with requests and limits against allocatable
+    Nodes(Asked<NodeColumns>),
+    /// Group the nodes by any of their fields and labels
+    Groups(Asked<Grouping>),
+    /// List what each namespace holds
+    Namespaces(Asked<Holders>),
+    /// List what each workload holds
+    Workloads(Asked<Holders>),
+    /// List what is wrong with the cluster's numbers
+    Findings(Asked<Gate>),
+    /// Name the attributes that best explain NotReady or pressured nodes
+    Suspects(Asked<Selectors>),
+    /// Try a manifest or a pod, and remove or add nodes
+    WhatIf(Asked<WhatIf>),
+    /// Explain why pods are pending
+    Pending(Asked<Applied>),
+    /// Show the largest pod that fits, stranded capacity and the room for named shapes
+    Headroom(Asked<Planned>),
+    /// Find nodes that can be deleted together
+    SpareNodes(Asked<Planned>),
+    /// Try the loss of each zone, each pool and each single node
+    Resilience(Asked<Applied>),
+    /// Compare two moments of the history
+    Changes(Asked<Comparison>),
+    /// List amounts over time
+    Series(Asked<Stretch>),
+    /// Say when the cluster and each group will be full
+    Forecast(Asked<Outlook>),
+}
+
+/// A question's own flags, and those that all questions take.
+#[derive(Args)]
+pub struct Asked<T: Args> {
+    #[command(flatten)]
+    pub own: T,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Common {
+    /// json and yaml are what the matching REST route returns, unpaged
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    pub output: Format,
+    /// The moment to answer for, from recorded history: RFC 3339, or a time ago such as -6h
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    pub at: Option<String>,
+    #[command(flatten)]
+    pub source: Source,
+    /// Ask a running `stowage serve` at this address instead
+    #[arg(long, value_name = "URL", env = SERVER_VARIABLE)]
+    pub server: Option<String>,
+    /// The bearer token for that server
+    #[arg(long, value_name = "TOKEN", env = "STOWAGE_TOKEN", hide_env_values = true)]
+    pub token: Option<String>,
+    #[command(flatten)]
+    pub simulation: Simulation,
+}
+
+/// Declares flags that are passed on under the name of a REST parameter or a form field.
+macro_rules! flags {
+    ($(
+        pub struct $name:ident $(includes $($part:ident: $part_type:ty),+)? {
+            $($(#[$doc:meta])* $field:ident $($short:literal)? => $param:literal as $value:literal,)*
+        } $(switches {
+            $($(#[$switch_doc:meta])* $switch:ident $($letter:literal)? => $target:literal = $on:literal or $off:literal,)*
+        })?
+    )*) => {$(
+        #[derive(Args)]
+        pub struct $name {
+            $(
+                $(#[$doc])*
+                #[arg(long, value_name = $value, allow_hyphen_values = true $(, short = $short)?)]
+                $field: Vec<String>,
+            )*
+            $($(
+                $(#[$switch_doc])*
+                #[arg(long $(, short = $letter)?)]
+                $switch: bool,
+            )*)?
+            $($(#[command(flatten)] $part: $part_type,)+)?
+        }
+
+        impl Flags for $name {
+            fn pairs(&self) -> Vec<(&'static str, Vec<String>)> {
+                let switches = vec![$($(($target, vec![if self.$switch { $on } else { $off }.into()])),*)?];
+                [vec![$(($param, self.$field.clone())),*], switches $($(, self.$part.pairs())+)?].concat()
+            }
+        }
+    )*};
+}
+
+pub trait Flags {
+    /// Each parameter with the values that it was given.
+    fn pairs(&self) -> Vec<(&'static str, Vec<String>)>;
+}
+
+flags! {
+    pub struct Selectors {
+        /// Select nodes by label, in kubectl's syntax
+        selector 'l' => "labelSelector" as "SELECTOR",
+        /// Select nodes by any key, such as ready=false
+        field_selector => "fieldSelector" as "SELECTOR",
+        /// Select nodes by taint: key, key=value or key=value:Effect; a leading ! excludes
+        taints 't' => "taints" as "TAINT",
+    } switches {
+        /// Only nodes that have no taint
+        no_taint => "taints" = "!*" or "",
+    }
+
+    pub struct Listing includes selectors: Selectors {
+        /// A column, or a resource with an optional field such as cpu.idle; a leading - reverses
+        sort => "sort" as "KEY",
+        /// The resources to show, such as cpu,gpu
+        resource 'r' => "resources" as "NAME",
+    } switches {
+        /// Show measured usage, from metrics.k8s.io
+        usage 'u' => "usage" = "true" or "false",
+    }
+
+    pub struct Figures includes listing: Listing {
+        /// Select nodes by their figures, such as 'cpu>80%' or 'memory.idle<2Gi'
+        threshold => "threshold" as "BOUND",
+        /// Count only the pods of this namespace
+        namespace 'n' => "namespace" as "NAME",
+        /// Count only the pods with these labels
+        pod_selector => "podSelector" as "SELECTOR",
+    } switches {
+        /// Show what is free: allocatable less all requests
+        free => "free" = "true" or "",
+    }
+
+    pub struct NodeColumns includes figures: Figures {
+        /// The node fields and labels to show, such as zone,label:team
+        columns => "columns" as "KEY",
+    } switches {
+        /// List each node's pods under it
+        pods 'p' => "withPods" = "true" or "",
+    }
+
+    pub struct Grouping includes figures: Figures {
+        /// Node fields, zone, region, instanceType, pool or label:NAME [default: pool]
+        by => "by" as "KEY[,KEY]",
+    }
+
+    pub struct Holders includes listing: Listing {
+        /// Only this namespace
+        namespace 'n' => "namespace" as "NAME",
+    }
+
+    pub struct Gate includes selectors: Selectors {
+        /// Exit with status 1 if a finding is this bad or worse: info, warning or critical
+        fail_on => "failOn" as "SEVERITY",
+    }
+
+    pub struct Applied {
+        /// A manifest to apply, a folder of them, or - for standard input. Repeatable
+        filename 'f' => "manifest" as "FILE",
+        /// The namespace of objects that name none
+        namespace 'n' => "namespace" as "NAME",
+    }
+
+    pub struct Planned includes applied: Applied, selectors: Selectors {}
+
+    pub struct WhatIf includes applied: Applied {
+        /// How many pods, or max for as many as fit
+        replicas => "replicas" as "N|max",
+        /// Try a pod of the cluster: a pending one itself, a bound one as a copy
+        pod => "pod" as "NAMESPACE/NAME",
+        /// Try a pod that requests this much CPU
+        cpu => "cpu" as "QUANTITY",
+        /// Try a pod that requests this much memory
+        memory => "memory" as "QUANTITY",
+        /// Its other requests, such as nvidia.com/gpu=1
+        request => "requests" as "NAME=QUANTITY",
+        /// The nodes that it may run on
+        node_selector => "selector" as "SELECTOR",
+        /// Its tolerations: key, key=value or key=value:Effect
+        tolerate => "tolerations" as "TAINT",
+        /// Its PriorityClass
+        priority_class => "priorityClass" as "NAME",
+        /// Place at least this many pods together, or none
+        gang => "gang" as "N",
+        /// Remove these nodes first
+        remove_nodes => "remove" as "NAME[,NAME]",
+        /// Remove the nodes with these labels first
+        remove_selector => "removeLabels" as "SELECTOR",
+        /// Remove the nodes with these fields first, such as zone=zone-b
+        remove_fields => "removeFields" as "SELECTOR",
+        /// How they go: drain, fail or delete [default: drain]
+        mode => "mode" as "MODE",
+        /// Add nodes like this one first
+        add_like => "like" as "NODE",
+        /// What each new node offers, such as cpu=16,memory=64Gi
+        add_allocatable => "nodeSize" as "NAME=QUANTITY",
+        /// The new nodes' labels
+        add_labels => "nodeLabels" as "NAME=VALUE",
+        /// The new nodes' taints
+        add_taints => "nodeTaints" as "TAINT",
+        /// How many to add, or min for the fewest that make everything fit [default: 1]
+        add_count => "count" as "N|min",
+        /// How many nodes to describe [default: 10 in a table, else 50]
+        node_limit => "nodeLimit" as "N",
+        /// The node keys by which groups are compared
+        group_by => "groupBy" as "KEY[,KEY]",
+    }
+
+    pub struct Comparison includes selectors: Selectors {
+        /// The earlier moment; --at is the later one [default: -24h]
+        since => "from" as "TIME",
+        /// The resource that counts [default: any for changes, cpu for a series]
+        resource 'r' => "resource" as "NAME",
+    }
+
+    pub struct Stretch includes comparison: Comparison {
+        /// How long each point lasts, such as 5m or 1h
+        step => "step" as "TIME",
+        /// Only this node
+        node => "node" as "NAME",
+        /// Only this namespace
+        namespace 'n' => "namespace" as "NAME",
+        /// The room for this named shape
+        shape => "shape" as "NAME",
+    }
+
+    pub struct Outlook {
+        /// The node key to group by [default: pool]
+        by => "by" as "KEY",
+        /// Only this resource
+        resource 'r' => "resource" as "NAME",
+    }
+}

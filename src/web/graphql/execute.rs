@@ -1,0 +1,89 @@
+//! Runs requests within their limits.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use async_graphql::dynamic::Schema;
+use async_graphql::parser::types::OperationType;
+use async_graphql::{Name, Request, Response};
+use tokio::sync::Semaphore;
+
+use super::fields;
+use super::visit::Visit;
+use crate::model::Snapshot;
+use crate::service::{Cause, Cluster, Problem};
+
+const MAX_QUERY_BYTES: usize = 64 << 10;
+/// Each spread is expanded again wherever it is used, so their number bounds that work.
+const MAX_SPREADS: usize = 32;
+/// The standard introspection query nests 15 deep.
+const MAX_DEPTH: usize = 20;
+const MAX_FIELDS: usize = 2000;
+/// The types link in circles, so each nested `fields` multiplies the size of an introspection.
+const MAX_FIELD_LISTS: usize = 2;
+const MAX_AT_ONCE: usize = 32;
+/// How long a request may take beyond one simulation's time budget.
+const GRACE: Duration = Duration::from_secs(20);
+
+static RUNNING: Semaphore = Semaphore::const_new(MAX_AT_ONCE);
+
+pub fn schema() -> Result<&'static Schema, Problem> {
+    static SCHEMA: LazyLock<Result<Schema, String>> = LazyLock::new(|| {
+        let limited = fields::builder()?
+            .limit_depth(MAX_DEPTH)
+            .limit_recursive_depth(MAX_DEPTH + 12)
+            .limit_complexity(MAX_FIELDS)
+            .limit_directives(10);
+        limited.finish().map_err(|error| error.0)
+    });
+    SCHEMA.as_ref().map_err(Problem::internal)
+}
+
+/// The limits that hold before the query is parsed.
+pub fn check(Request { query, .. }: &Request) -> Result<(), Problem> {
+    let times = |wanted: &str| {
+        query
+            .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
+            .filter(|word| *word == wanted)
+            .count()
+    };
+    let excess = if query.len() > MAX_QUERY_BYTES {
+        format!("is longer than {} KiB: pass a manifest as a variable", MAX_QUERY_BYTES >> 10)
+    } else if query.matches("...").count() > MAX_SPREADS {
+        format!("has more than {MAX_SPREADS} fragment spreads")
+    } else if times("__schema") + times("__type") > 0 && times("fields") > MAX_FIELD_LISTS {
+        format!("introspects `fields` more than {MAX_FIELD_LISTS} times")
+    } else {
+        return Ok(());
+    };
+    Err(Problem::bad(format!("the query {excess}")))
+}
+
+/// Whether the operation that the request picks is of this kind.
+pub fn runs(request: &mut Request, kind: OperationType) -> bool {
+    let picked = request.operation_name.clone();
+    let Ok(document) = request.parsed_query() else { return false };
+    let is_picked =
+        |name: Option<&Name>| picked.as_deref().is_none_or(|picked| name.is_some_and(|name| name == picked));
+    document.operations.iter().any(|(name, operation)| is_picked(name) && operation.node.ty == kind)
+}
+
+/// Answers a query or a mutation from `snapshot`.
+pub async fn query(
+    cluster: &Arc<Cluster>,
+    snapshot: Result<Arc<Snapshot>, Problem>,
+    request: Request,
+) -> Result<Response, Problem> {
+    check(&request)?;
+    let busy =
+        |_| Problem::new(Cause::Busy, format!("{MAX_AT_ONCE} GraphQL requests are running; try again in a moment"));
+    let (_place, visit) = (RUNNING.try_acquire().map_err(busy)?, Arc::new(Visit::new(cluster.clone(), snapshot)));
+    let answering = tokio::time::timeout(
+        cluster.settings.time_budget.saturating_add(GRACE),
+        schema()?.execute(request.data(visit.clone())),
+    );
+    let mut response = answering.await.map_err(|_| Problem::bad("the query takes too long: ask for less at once"))?;
+    // Every reply says how fresh it is, whether or not the query asked.
+    response.extensions.extend(visit.info().await.map(|info| ("snapshot".to_owned(), info)));
+    Ok(response)
+}
