@@ -53,13 +53,13 @@ class Plane:
             process.kill()
             process.wait()
 
-    def kubectl(self, *arguments: str) -> None:
+    def kubectl(self, *arguments: str) -> str:
         command = [
             str(self.binaries / "kubectl"),
             f"--kubeconfig={self.kubeconfig}",
             f"--cache-dir={self.folder}/cache",
         ]
-        subprocess.run([*command, *arguments], env=environment(self.kubeconfig), check=True, stdout=subprocess.DEVNULL)
+        return subprocess.check_output([*command, *arguments], env=environment(self.kubeconfig), text=True)
 
     def load(self, objects: Iterable[Json]) -> list[Json]:
         """Creates the objects and returns the pods among them, less the random ones that came out invalid."""

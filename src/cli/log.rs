@@ -38,6 +38,15 @@ fn say(label: &str, message: impl Display) {
     let _ = writeln!(std::io::stderr(), "{label}: {}", printable(&message.to_string()));
 }
 
+/// Says where the server is: on standard output, unless every line is to be JSON.
+pub fn announce(message: &str) -> std::io::Result<()> {
+    if FORMAT.get() != Some(&LogFormat::Json) {
+        return super::print(format!("{}\n", printable(message)));
+    }
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), "{message}");
+    Ok(())
+}
+
 pub fn warn(message: impl Display) {
     if FORMAT.get() == Some(&LogFormat::Json) { tracing::warn!("{message}") } else { say("warning", message) }
 }

@@ -22,6 +22,8 @@ use self::log::{fail, warn};
 /// The answer is no: a what-if's verdict is not `fits`.
 const NO: u8 = 1;
 const ERROR: u8 = 2;
+/// Room for parsing the most deeply nested GraphQL query that is let in. Unused pages cost nothing.
+const STACK_BYTES: usize = 32 << 20;
 
 pub fn run() -> ExitCode {
     let is_plugin =
@@ -29,11 +31,16 @@ pub fn run() -> ExitCode {
     let parser = Arguments::command().bin_name(if is_plugin { "kubectl stowage" } else { "stowage" });
     let Arguments { command } = Arguments::from_arg_matches(&parser.get_matches()).unwrap_or_else(|error| error.exit());
     log::start(if let Command::Serve(serve) = &command { Some(serve.log_format) } else { None });
-    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
-        let outcome = runtime.block_on(dispatch(command));
-        runtime.shutdown_background();
-        outcome
-    });
+    let outcome = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(STACK_BYTES)
+        .build()
+        .map_err(Into::into)
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(dispatch(command));
+            runtime.shutdown_background();
+            outcome
+        });
     match outcome {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => NO.into(),

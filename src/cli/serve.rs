@@ -67,8 +67,7 @@ pub async fn serve(
     let server =
         tokio::spawn(axum::serve(listener, router).with_graceful_shutdown(async { drop(stopped.await) }).into_future());
     let signal = stop_signal()?;
-    print(format!("Stowage is showing {} on http://{address}\n", opened.about))?;
-    tracing::debug!(%address, source = opened.about, version = env!("CARGO_PKG_VERSION"), "listening");
+    super::log::announce(&format!("Stowage is showing {} on http://{address}", opened.about))?;
     signal.await;
     tracing::info!("stopping");
     drop(stop);

@@ -25,6 +25,7 @@ const DEFAULT_NODE_LIMIT: usize = 50;
 /// be there.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(example = json!({ "podShape": { "requests": { "cpu": "2" } }, "replicas": "max" }))]
 pub struct WhatIfRequest {
     /// YAML or JSON text.
     pub manifest: Option<String>,

@@ -52,7 +52,12 @@ fn figure_cells(name: &str, figures: Option<&Resource>) -> Vec<Cell> {
     let requests = Cell::resource(name, figures);
     let free = share_cell(name, figures.filter(|_| !requests.is_blank()), |figures| figures.idle);
     let limits = has_limits(name).then(|| Cell::overcommit(name, figures));
-    [requests, free].into_iter().chain(limits).chain([used_cell(name, figures)]).collect()
+    // Like the requests and the limits beside it, usage leads with its share.
+    let mut used = used_cell(name, figures);
+    if !used.aside.is_empty() {
+        std::mem::swap(&mut used.text, &mut used.aside);
+    }
+    [requests, free].into_iter().chain(limits).chain([used]).collect()
 }
 
 fn resource_cells(resources: &[Text], figures: &Resources) -> impl Iterator<Item = Cell> {
@@ -188,9 +193,13 @@ fn holding_cells(resources: &[Text], all: &Resources, pods: Cell, pending: Cell)
             .aside(share.map(percent).unwrap_or_default());
         let unlimited =
             if figures.unlimited > 0 { format!("{} unlimited", grouped(figures.unlimited)) } else { String::new() };
-        std::iter::once(requests)
-            .chain(has_limits(name).then(|| Cell::amount(name, figures.limits).aside(unlimited)))
-            .chain([used_cell(name, Some(&figures))])
+        let limits = match Cell::amount(name, figures.limits) {
+            cell if figures.limits == 0 && figures.unlimited > 0 => {
+                Cell { text: "none set".into(), ..cell }.tone(Tone::Muted)
+            }
+            cell => cell.aside(unlimited),
+        };
+        std::iter::once(requests).chain(has_limits(name).then_some(limits)).chain([used_cell(name, Some(&figures))])
     });
     [pods, pending].into_iter().chain(held)
 }

@@ -50,11 +50,14 @@ class ClusterCase(unittest.TestCase):
     maxDiff = None
 
     def setUp(self) -> None:
-        self.plane = shared_plane()
+        self.plane = self.take_plane()
         self.api = self.plane.api
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.data = self.folder / "data"
         self.addCleanup(self.reset_cluster)
+
+    def take_plane(self) -> Plane:
+        return shared_plane()
 
     def reset_cluster(self) -> None:
         # The server may have closed a connection that sat idle.
@@ -113,3 +116,12 @@ class ClusterCase(unittest.TestCase):
         status, text = server.request("/api/v1/pods", at=at)
         self.assertEqual(status, 404, text)
         self.assertIn("is in a gap of the record", json.loads(text)["detail"])
+
+
+class OwnClusterCase(ClusterCase):
+    """Each test has a fresh and empty control plane."""
+
+    def take_plane(self) -> Plane:
+        plane = self.enterContext(control_plane(ports.OWN_PLANE))
+        self.addCleanup(plane.api.link.close)
+        return plane

@@ -6,6 +6,8 @@ import socket
 
 # The control plane takes this one and the next two.
 PLANE = 18000
+# For tests that leave more behind than nodes and pods.
+OWN_PLANE = 18004
 OTHERS = range(18010, 19000)
 _turns = itertools.cycle(OTHERS)
 

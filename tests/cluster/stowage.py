@@ -70,6 +70,7 @@ class Server:
             # SIGXFSZ stays ignored, so a limit on file size fails writes instead of ending the process.
             restore_signals=False,
         )
+        self.headers: dict[str, str] = {}
         self.lines: list[str] = []
         self.reader = threading.Thread(target=self.read_log, daemon=True)
         self.reader.start()
@@ -97,9 +98,9 @@ class Server:
             raise AssertionError(f"Stowage ended with {self.process.wait()}: {self.log}")
         wait_for("the first full read", lambda: self.request("/readyz")[0] == 200)
 
-    def stop(self) -> int:
+    def stop(self, within: float = 30) -> int:
         self.process.terminate()
-        status = self.process.wait(30)
+        status = self.process.wait(within)
         self.reader.join()
         return status
 
@@ -113,9 +114,9 @@ class Server:
         url = f"{path}?{urlencode(query)}" if query else path
         try:
             if body is None:
-                link.request("GET", url)
+                link.request("GET", url, headers=self.headers)
             else:
-                link.request("POST", url, json.dumps(body), {"Content-Type": "application/json"})
+                link.request("POST", url, json.dumps(body), {"Content-Type": "application/json", **self.headers})
             reply = link.getresponse()
             return reply.status, reply.read().decode()
         finally:

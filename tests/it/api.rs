@@ -1,4 +1,4 @@
-//! The faces agree with each other, and treat outside text as text.
+//! REST and the pages: paging, caching, errors, and outside text that stays text.
 
 use serde_json::{Value, json};
 
@@ -14,53 +14,6 @@ fn form(server: &Server, fields: &[(&str, &str)]) -> (u16, String) {
         "application/x-www-form-urlencoded",
         &form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish(),
     )
-}
-
-#[test]
-fn the_command_prints_what_rest_returns() {
-    let manifest = list([workload("Deployment", "web", 3, "3")]);
-    let home = Home::new().with("cluster.json", list(cluster())).with("web.json", &manifest);
-    let server = home.serve("--from cluster.json");
-    for (arguments, rest) in [
-        ("nodes --sort -cpu.idle", server.get("/nodes?sort=-cpu.idle")),
-        ("groups --by zone", server.get("/groups?by=zone")),
-        ("what-if -f web.json", server.what_if(json!({"manifest": manifest}))),
-    ] {
-        let output = home.run(&format!("{arguments} --from cluster.json -o json"));
-        let [printed, rest] = [output.json(), rest].map(|answer| answer.with("snapshot: {at: null}"));
-        assert_eq!((printed, output.code), (rest, 0));
-    }
-    assert_mentions(home.run("nodes --from cluster.json").out, &["25% (1 of 4)", "Total"]);
-    assert_mentions(
-        home.run("groups --from cluster.json --by zone -r cpu -o csv").out,
-        &["zone,nodes,not ready,cpu allocatable,cpu requested", "b,2,0,12000,1000"],
-    );
-}
-
-#[test]
-fn graphql_gives_the_same_numbers() {
-    let server = Server::of(cluster());
-    let query = r#"{ groups(by: "zone") { items { members { items { name resources { name requested capacity } pods { items { name host { name } } } } } } }
-                     whatIf(request: {podShape: {requests: [{name: "cpu", value: "3"}]}, replicas: "max"}) { headline room { count } } }"#;
-    let reply = server.post("/graphql", 200, json!({"query": query}));
-    let node = &reply["data"]["groups"]["items"][1]["members"]["items"][0];
-    assert_eq!(node["resources"][0], json!({"name": "cpu", "requested": 1000, "capacity": 4000}), "{reply}");
-    assert_eq!(
-        (&node["resources"][1]["capacity"], &node["pods"]["items"]),
-        (&json!(16_i64 << 30), &json!([{"name": "p", "host": {"name": "b"}}]))
-    );
-    let rest = server.what_if(json!({"podShape": {"requests": {"cpu": "3"}}, "replicas": "max"}));
-    assert_eq!(reply["data"]["whatIf"], json!({"headline": rest["headline"], "room": {"count": 3}}));
-    assert_eq!(reply["extensions"]["snapshot"], rest["snapshot"]);
-}
-
-#[test]
-fn the_committed_schema_is_current() {
-    let committed = include_str!("../../docs/schema.graphql");
-    assert!(
-        Server::of(cluster()).text("/schema.graphql").1 == committed,
-        "write what /schema.graphql serves to docs/schema.graphql"
-    );
 }
 
 #[test]
@@ -104,6 +57,9 @@ fn errors_name_their_cause() {
         ("/summary?at=-1d", 404, "before the record"),
         ("/summary?cluster=other", 404, "no cluster"),
         ("/nodes/nope", 404, "nope"),
+        ("/nodes?threshold=disk%3E1", 400, "cpu, memory"),
+        ("/nodes?taints=a:Never", 400, "NoSchedule"),
+        ("/pods?largest=gpu", 400, "cpu, memory"),
         ("/nope", 404, "no route"),
     ] {
         assert_mentions(&expect(status, server.text(&format!("/api/v1{route}")))["detail"], &[part]);
@@ -134,14 +90,32 @@ fn markup_formulas_and_escapes_stay_text() {
 }
 
 #[test]
-fn other_sites_cannot_use_a_visitors_browser() {
+fn paging_neither_repeats_nor_drops_rows_while_the_cluster_changes() {
+    let server = Server::in_home(Home::new(), "--demo");
+    let mut page = server.get("/pods?limit=200&largest=cpu");
+    let (at, mut walked) = (page["snapshot"]["at"].as_str().unwrap().to_owned(), Vec::new());
+    let names = |page: &Value| each(&page["items"], "name").as_array().unwrap().clone();
+    let whole = names(&server.get(&format!("/pods?limit=5000&largest=cpu&at={at}")));
+    assert!((0..1200).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        names(&server.get("/pods?limit=5000&largest=cpu")) != whole
+    }));
+    while let Some(cursor) = page["next"].as_str() {
+        walked.extend(names(&page));
+        page = server.get(&format!("/pods?limit=200&largest=cpu&cursor={cursor}"));
+    }
+    walked.extend(names(&page));
+    assert!(walked.len() > 400 && walked == whole);
+}
+
+#[test]
+fn replies_are_compressed_and_carry_etags() {
     let server = Server::of(cluster());
-    let rebound = server.agent.get(&server.address).header("Host", "attacker.example").call().unwrap();
-    let posted = server
-        .agent
-        .post(format!("{}/what-if", server.address))
-        .header("Sec-Fetch-Site", "cross-site")
-        .send("cpu=1")
-        .unwrap();
-    assert_eq!([rebound.status(), posted.status()], [403, 403]);
+    let get = |path: &str, headers: &[(&str, &str)]| server.call("GET", path, headers, "");
+    let (_, headers, _) = get("/api/v1/nodes", &[("accept-encoding", "gzip")]);
+    assert_eq!(headers["content-encoding"], "gzip");
+    let known = format!("\"other\", {}", headers["etag"].to_str().unwrap());
+    let (status, again, body) = get("/api/v1/nodes", &[("if-none-match", &known)]);
+    assert_eq!((status, &again["etag"], body.as_str()), (304, &headers["etag"], ""));
+    assert_eq!(get("/api/v1/nodes?limit=1", &[("if-none-match", &known)]).0, 200);
 }

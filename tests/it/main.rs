@@ -1,11 +1,15 @@
 //! The `stowage` binary, used as people and scripts use it.
 
+mod access;
 mod accounting;
 mod api;
 mod cases;
+mod command;
 mod docs;
 mod dumps;
+mod faces;
 mod findings;
+mod graphql;
 mod history;
 mod manifests;
 mod planning;

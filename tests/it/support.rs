@@ -6,10 +6,14 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use ureq::http::HeaderMap;
 
 /// The binary, with no way to find a cluster or a data folder that the test did not name.
 pub fn stowage(home: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_stowage"));
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("STOWAGE_")) {
+        command.env_remove(name);
+    }
     command.current_dir(home).env_remove("KUBERNETES_SERVICE_HOST").env("KUBECONFIG", home.join("no-kubeconfig"));
     command.env("STOWAGE_DATA_DIR", home.join("data"));
     command
@@ -72,7 +76,8 @@ impl Home {
             .unwrap();
         let mut line = String::new();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
+        let agent =
+            ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None).build().into();
         Server {
             address: line.split_whitespace().last().expect("the server did not start").into(),
             child,
@@ -106,6 +111,23 @@ impl Server {
 
     pub fn send(&self, path: &str, media_type: &str, body: &str) -> (u16, String) {
         finish(self.agent.post(format!("{}{path}", self.address)).content_type(media_type).send(body))
+    }
+
+    /// Any request. Gives the reply's status, headers and body.
+    pub fn call(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> (u16, HeaderMap, String) {
+        let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.address));
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let mut reply = self.agent.run(request.body(body).unwrap()).unwrap();
+        let body = String::from_utf8_lossy(&reply.body_mut().read_to_vec().unwrap()).into();
+        (reply.status().as_u16(), reply.headers().clone(), body)
+    }
+
+    /// The data of a GraphQL query that must succeed.
+    #[track_caller]
+    pub fn query(&self, query: &str) -> Value {
+        let mut reply = self.post("/graphql", 200, json!({"query": query}));
+        assert!(reply["errors"].is_null(), "{query}\n{}", reply["errors"]);
+        reply["data"].take()
     }
 
     #[track_caller]

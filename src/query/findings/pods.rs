@@ -27,7 +27,7 @@ pub(super) const CHECKS: [Check; 3] = [
     Check {
         code: "kubectl-differs",
         title: "kubectl's totals differ from the scheduler's",
-        effect: "kubectl before 1.36 leaves pod-level resources out, so `kubectl describe node` shows room that is not there.",
+        effect: "kubectl before 1.36 leaves pod-level resources out, so describing a node shows room that is not there.",
         remedy: "Go by the figures here, or upgrade kubectl.",
         find: kubectl_differs,
     },

@@ -8,19 +8,12 @@ use async_graphql::parser::types::OperationType;
 use async_graphql::{Name, Request, Response};
 use tokio::sync::Semaphore;
 
-use super::fields;
 use super::visit::Visit;
+use super::{fields, size};
 use crate::model::Snapshot;
 use crate::service::{Cause, Cluster, Problem};
 
-const MAX_QUERY_BYTES: usize = 64 << 10;
-/// Each spread is expanded again wherever it is used, so their number bounds that work.
-const MAX_SPREADS: usize = 32;
-/// The standard introspection query nests 15 deep.
-const MAX_DEPTH: usize = 20;
-const MAX_FIELDS: usize = 2000;
-/// The types link in circles, so each nested `fields` multiplies the size of an introspection.
-const MAX_FIELD_LISTS: usize = 2;
+const MAX_DIRECTIVES: usize = 10;
 const MAX_AT_ONCE: usize = 32;
 /// How long a request may take beyond one simulation's time budget.
 const GRACE: Duration = Duration::from_secs(20);
@@ -28,35 +21,9 @@ const GRACE: Duration = Duration::from_secs(20);
 static RUNNING: Semaphore = Semaphore::const_new(MAX_AT_ONCE);
 
 pub fn schema() -> Result<&'static Schema, Problem> {
-    static SCHEMA: LazyLock<Result<Schema, String>> = LazyLock::new(|| {
-        let limited = fields::builder()?
-            .limit_depth(MAX_DEPTH)
-            .limit_recursive_depth(MAX_DEPTH + 12)
-            .limit_complexity(MAX_FIELDS)
-            .limit_directives(10);
-        limited.finish().map_err(|error| error.0)
-    });
+    static SCHEMA: LazyLock<Result<Schema, String>> =
+        LazyLock::new(|| fields::builder()?.limit_directives(MAX_DIRECTIVES).finish().map_err(|error| error.0));
     SCHEMA.as_ref().map_err(Problem::internal)
-}
-
-/// The limits that hold before the query is parsed.
-pub fn check(Request { query, .. }: &Request) -> Result<(), Problem> {
-    let times = |wanted: &str| {
-        query
-            .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
-            .filter(|word| *word == wanted)
-            .count()
-    };
-    let excess = if query.len() > MAX_QUERY_BYTES {
-        format!("is longer than {} KiB: pass a manifest as a variable", MAX_QUERY_BYTES >> 10)
-    } else if query.matches("...").count() > MAX_SPREADS {
-        format!("has more than {MAX_SPREADS} fragment spreads")
-    } else if times("__schema") + times("__type") > 0 && times("fields") > MAX_FIELD_LISTS {
-        format!("introspects `fields` more than {MAX_FIELD_LISTS} times")
-    } else {
-        return Ok(());
-    };
-    Err(Problem::bad(format!("the query {excess}")))
 }
 
 /// Whether the operation that the request picks is of this kind.
@@ -72,9 +39,9 @@ pub fn runs(request: &mut Request, kind: OperationType) -> bool {
 pub async fn query(
     cluster: &Arc<Cluster>,
     snapshot: Result<Arc<Snapshot>, Problem>,
-    request: Request,
+    mut request: Request,
 ) -> Result<Response, Problem> {
-    check(&request)?;
+    size::check(&mut request)?;
     let busy =
         |_| Problem::new(Cause::Busy, format!("{MAX_AT_ONCE} GraphQL requests are running; try again in a moment"));
     let (_place, visit) = (RUNNING.try_acquire().map_err(busy)?, Arc::new(Visit::new(cluster.clone(), snapshot)));

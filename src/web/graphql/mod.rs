@@ -5,6 +5,7 @@ mod connections;
 mod execute;
 mod fields;
 mod links;
+mod size;
 mod subscription;
 mod types;
 mod visit;
@@ -42,7 +43,7 @@ async fn answer(
 /// Answers for the console, from the reading's snapshot. It blocks.
 pub fn try_out(reading: &Reading, query: &str, variables: Variables, may_mutate: bool) -> Result<Value, Problem> {
     let mut request = Request::new(query).variables(variables);
-    execute::check(&request)?;
+    size::check(&mut request)?;
     if !may_mutate && execute::runs(&mut request, OperationType::Mutation) {
         return Err(Problem::bad("a link cannot run a mutation: press Run"));
     }

@@ -17,9 +17,9 @@ use futures::stream::{self, BoxStream, Stream};
 use futures::{SinkExt, StreamExt, future};
 use tokio::sync::Semaphore;
 
-use super::execute;
 use super::types::hold;
 use super::visit::Visit;
+use super::{execute, size};
 use crate::model::Snapshot;
 use crate::service::{Cause, Cluster, Feed, Params, Problem, Reading, Work};
 use crate::web::error::ApiError;
@@ -101,7 +101,7 @@ impl Executor for Limited {
     }
 
     fn execute_stream(&self, mut request: Request, _: Option<Arc<Data>>) -> BoxStream<'static, Response> {
-        let schema = match execute::check(&request).and_then(|()| execute::schema()) {
+        let schema = match size::check(&mut request).and_then(|()| execute::schema()) {
             Ok(schema) => schema,
             Err(problem) => return stream::iter([refusal(problem)]).boxed(),
         };

@@ -95,7 +95,8 @@ fn charts(reading: &Reading, params: &Params) -> Result<Page, Problem> {
     sections.push(if reading.unpaged {
         export.section("series", "")
     } else {
-        Section::lines("series", "", []).more("Export as CSV", params.clone().with("csv", "series").url("/history"))
+        Section::lines("series", "The points of the first chart", [])
+            .more("Export as CSV", params.clone().with("csv", "series").url("/history"))
     });
     let first =
         all[0].points.iter().find_map(|point| point.moment).map(|moment| moment.to_string()).unwrap_or_default();

@@ -1,0 +1,7 @@
+"""Tests of a built Stowage with other people's clients. From the repository's root:
+
+    pip install -r tests/requirements.txt
+    STOWAGE=target/release/stowage python3 -m unittest discover -s tests/clients -t .
+
+promtool must be on PATH.
+"""
