@@ -104,14 +104,9 @@ pub fn trend(key: GroupKey, resource: &Text, allocatable: i64, hours: &[Bucket],
         Some(likely) => {
             (trend.full_at, trend.earliest, trend.latest) = (date(slope), date(slope + margin), date(slope - margin));
             let latest = whole(slope - margin).map_or_else(|| "over 730".into(), |days| days.to_string());
-            (
-                "growing",
-                format!(
-                    "Full of {name} in about {} ({} to {latest}).",
-                    count(likely, "day"),
-                    whole(slope + margin).unwrap_or(0)
-                ),
-            )
+            let earliest = whole(slope + margin).unwrap_or(0).to_string();
+            let range = if earliest == latest { "to within a day".into() } else { format!("{earliest} to {latest}") };
+            ("growing", format!("Full of {name} in about {} ({range}).", count(likely, "day")))
         }
     };
     trend

@@ -24,7 +24,7 @@ pub fn amounts_chart(series: &Series, target: &str, with_limits: bool) -> Sectio
     let lines = &lines[..if with_limits && series.resource != PODS { 3 } else { 2 }];
     Section::new(
         format!("chart-{}", series.resource),
-        title(&series.resource),
+        if series.resource == crate::model::amounts::CPU { "CPU cores" } else { title(&series.resource) },
         Body::Chart(Chart::draw(series, &series.resource, lines, target)),
     )
 }

@@ -55,7 +55,7 @@ fn each_finding_is_raised_and_its_near_miss_is_not() {
             "requests-above-allocatable",
             loaded("4001m", "3"),
             loaded("4", "3"),
-            "has 4 CPU requested of 4, which is 1m too much",
+            "has 4 CPU requested of 4 (1m over)",
         ),
         (
             "memory-overcommit",

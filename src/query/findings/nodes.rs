@@ -104,7 +104,7 @@ fn requests_above_allocatable(state: &NodeState) -> Vec<String> {
         .map(|(name, amount)| {
             let (offered, excess) = (state.allocatable.get(name), state.idle(name).saturating_neg());
             format!(
-                "has {} requested of {}, which is {} too much",
+                "has {} requested of {} ({} over)",
                 named(name, amount),
                 humane(name, offered),
                 humane(name, excess)
