@@ -6,6 +6,10 @@ The dump is a List with one object a line. PODS includes three DaemonSet pods a 
 three priorities and some terminating pods.
 """
 
+import base64
+import contextlib
+import http.client
+import itertools
 import json
 import random
 import sys
@@ -15,7 +19,7 @@ from typing import Any
 
 Json = dict[str, Any]
 
-rng = random.Random(7)
+rng = random.Random()
 BORN = "2026-01-05T08:00:00Z"
 ZONE, HOST = "topology.kubernetes.io/zone", "kubernetes.io/hostname"
 SHAPES = [("m.4xlarge", 16, 64), ("m.8xlarge", 32, 128), ("r.4xlarge", 16, 128), ("g.12xlarge", 48, 192)]
@@ -258,6 +262,7 @@ def pod(index: int, work: Json, node_name: str) -> Json:
 
 
 def objects(node_count: int, pod_count: int) -> Iterator[Json]:
+    rng.seed(7)
     for name in SPACES:
         yield {
             "apiVersion": "v1",
@@ -280,6 +285,22 @@ def objects(node_count: int, pod_count: int) -> Iterator[Json]:
             yield pod(index, daemons[index % 3], f"node-{index // 3:05}")
         else:
             yield pod(index, rng.choice(works), rng.choice(slots))
+
+
+def fill_etcd(port: int, items: Iterator[Json]) -> None:
+    """Ten times as quick as the API. An API server takes 2 GB for 30,000 pods, so stay below that."""
+
+    def put(item: Json) -> Json:
+        names, folder = item["metadata"], {"Namespace": "namespaces", "Node": "minions", "Pod": "pods"}[item["kind"]]
+        key = "/".join(filter(None, ["/registry", folder, names.get("namespace"), names["name"]]))
+        texts = {"key": key, "value": json.dumps(item, separators=(",", ":"))}
+        return {"requestPut": {part: base64.b64encode(text.encode()).decode() for part, text in texts.items()}}
+
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as link:
+        while batch := [put(item) for item in itertools.islice(items, 100)]:
+            link.request("POST", "/v3/kv/txn", json.dumps({"success": batch}))
+            if "succeeded" not in (reply := link.getresponse().read().decode()):
+                raise RuntimeError(reply)
 
 
 if __name__ == "__main__":

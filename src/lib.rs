@@ -24,6 +24,9 @@ mod web;
 
 mod cli;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Runs the `stowage` command with the process's arguments.
 pub fn run() -> std::process::ExitCode {
     cli::run()

@@ -53,6 +53,16 @@ class Plane:
             process.kill()
             process.wait()
 
+    def control(self, verb: str, **settings: str) -> None:
+        """`down` kills it, and `up` starts it again on the same data."""
+        env = {**environment(self.kubeconfig), "SCHEDULER_V": "off", **settings}
+        subprocess.run([SCRIPT, verb, self.folder, str(self.port)], env=env, check=True, stdout=subprocess.DEVNULL)
+        self.api.link.close()
+
+    def restart(self, **settings: str) -> None:
+        self.control("down")
+        self.control("up", **settings)
+
     def kubectl(self, *arguments: str) -> str:
         command = [
             str(self.binaries / "kubectl"),

@@ -57,6 +57,9 @@ pub async fn serve(
     let listener = TcpListener::bind(listen)
         .await
         .with_context(|| format!("cannot listen on {listen}; choose another address with --listen"))?;
+    // A client that stops reading would otherwise hold its reply in memory for ever.
+    #[cfg(target_os = "linux")]
+    socket2::SockRef::from(&listener).set_tcp_user_timeout(Some(Duration::from_secs(30)))?;
     let retention =
         Retention { age: retention.as_millis().try_into().unwrap_or(i64::MAX), bytes: retention_size.value() };
     let opened = open(&source, &simulation, Purpose::Serve(retention)).await?;

@@ -16,7 +16,7 @@ use crate::model::series::{Bucket, Subject};
 use crate::model::{Snapshot, Text};
 
 /// Queued snapshots share nearly everything. When the queue is full, the record gets a gap.
-const QUEUE: usize = 128;
+const QUEUE: usize = 64;
 const RETRY: Duration = Duration::from_secs(2);
 const PRUNE_EVERY: Duration = Duration::from_secs(30);
 /// How many segments, at least, the retained time is cut into.

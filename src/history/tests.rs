@@ -126,7 +126,7 @@ fn recount(snapshot: &Snapshot, subject: &Subject, figure: Figure, resource: &st
             snapshot.waiting().filter(is_its).count() as i64
         }
         Figure::Allocatable if namespace.is_none() => nodes.map(|state| state.allocatable.get(resource)).sum(),
-        Figure::NotReady if namespace.is_none() => nodes.filter(|state| !state.node.is_ready()).count() as i64,
+        Figure::NotReady if namespace.is_none() => nodes.filter(|state| !state.traits.is_ready).count() as i64,
         _ => 0,
     }
 }

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use super::amounts::STANDARD;
+use super::node::Taint;
 use super::usage::Used;
-use super::{Amounts, Node, Pod};
+use super::{Amounts, Node, Pod, ResourceList};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Load {
@@ -51,10 +53,50 @@ fn add_pair(total: &mut [i64; 2], more: [i64; 2]) {
     *total = [total[0].saturating_add(more[0]), total[1].saturating_add(more[1])];
 }
 
+/// What is asked of every node in a pass over all of them, kept where that pass is reading anyway.
+#[derive(Debug, Clone, Copy)]
+pub struct Traits {
+    pub is_ready: bool,
+    pub is_cordoned: bool,
+    pub is_tainted: bool,
+    /// Whether a pod with no tolerations could be placed here.
+    pub is_usable: bool,
+    /// Whether it fronts a serverless service, and reports a nominal capacity.
+    pub is_virtual: bool,
+    pub capacity: Stated,
+    pub allocatable: Stated,
+}
+
+/// Whether a list names each standard resource, and whether it names anything.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Stated {
+    pub standard: [bool; 4],
+    pub anything: bool,
+}
+
+impl Traits {
+    fn of(node: &Node) -> Self {
+        let stated =
+            |list: &ResourceList| Stated { standard: STANDARD.map(|name| list.has(name)), anything: !list.is_empty() };
+        let (is_ready, is_cordoned, taints) = (node.is_ready(), node.spec.unschedulable, &node.spec.taints);
+        Self {
+            is_ready,
+            is_cordoned,
+            is_tainted: !taints.is_empty(),
+            is_usable: is_ready && !is_cordoned && !taints.iter().any(Taint::repels),
+            is_virtual: node.metadata.labels.get("type").is_some_and(|kind| kind == "virtual-kubelet")
+                || taints.iter().any(|taint| taint.key.starts_with("virtual-kubelet.io/")),
+            capacity: stated(&node.status.capacity),
+            allocatable: stated(&node.status.allocatable),
+        }
+    }
+}
+
 /// A node, the pods that hold a place on it and their totals.
 #[derive(Debug, Clone)]
 pub struct NodeState {
     pub node: Arc<Node>,
+    pub traits: Traits,
     pub capacity: Amounts,
     pub allocatable: Amounts,
     pub load: Load,
@@ -68,7 +110,16 @@ pub struct NodeState {
 impl NodeState {
     pub fn new(node: Arc<Node>, pods: Vec<Arc<Pod>>) -> Self {
         let (capacity, allocatable) = ((&node.status.capacity).into(), (&node.status.allocatable).into());
-        Self { node, capacity, allocatable, load: Load::of(&pods), pods, used: None, uncounted: Amounts::default() }
+        Self {
+            traits: Traits::of(&node),
+            node,
+            capacity,
+            allocatable,
+            load: Load::of(&pods),
+            pods,
+            used: None,
+            uncounted: Amounts::default(),
+        }
     }
 
     /// This node with other pods on it.
@@ -76,6 +127,7 @@ impl NodeState {
         let (capacity, allocatable) = (self.capacity.clone(), self.allocatable.clone());
         Self {
             node: self.node.clone(),
+            traits: self.traits,
             capacity,
             allocatable,
             load: Load::of(&pods),

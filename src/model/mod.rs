@@ -39,12 +39,14 @@ pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 pub mod amounts;
 pub mod attribute;
+pub mod cohort;
 pub mod controller;
 pub mod effective;
 pub mod kind;
 pub mod layout;
 pub mod load;
 pub mod map;
+pub mod memo;
 pub mod meta;
 pub mod node;
 pub mod node_filter;

@@ -81,17 +81,6 @@ impl Node {
         raised.map(|each| &each.r#type).filter(|name| PRESSURES.contains(&name.as_str()))
     }
 
-    /// Whether it fronts a serverless service, and reports a nominal capacity.
-    pub fn is_virtual(&self) -> bool {
-        self.metadata.labels.get("type").is_some_and(|kind| kind == "virtual-kubelet")
-            || self.spec.taints.iter().any(|taint| taint.key.starts_with("virtual-kubelet.io/"))
-    }
-
-    /// Whether a pod with no tolerations could be placed here.
-    pub fn is_usable(&self) -> bool {
-        self.is_ready() && !self.spec.unschedulable && !self.spec.taints.iter().any(Taint::repels)
-    }
-
     /// Sets the Ready condition to `True`, `False` or `Unknown`.
     pub fn set_ready(&mut self, status: &str, since: Option<Timestamp>) {
         self.status.conditions.retain(|each| each.r#type != "Ready");

@@ -3,26 +3,27 @@
 use std::hash::{BuildHasher, Hash};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use foldhash::HashSet;
-use foldhash::fast::FixedState;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 
 const SHARDS: usize = 64;
 const SMALLEST_SWEEP: usize = 32;
 
 pub struct Pool<T: ?Sized> {
     shards: [Mutex<Shard<T>>; SHARDS],
+    hasher: RandomState,
 }
 
 struct Shard<T: ?Sized> {
-    values: HashSet<Arc<T>>,
-    /// Unused values are dropped whenever the shard has doubled, so churn cannot leak.
+    values: HashTable<Arc<T>>,
+    /// Unused values are dropped whenever the shard has grown by a quarter, so churn cannot leak.
     sweep_at: usize,
 }
 
 impl<T: ?Sized + Hash + Eq> Pool<T> {
     pub fn new() -> Self {
-        let shard = || Shard { values: HashSet::default(), sweep_at: SMALLEST_SWEEP };
-        Self { shards: std::array::from_fn(|_| Mutex::new(shard())) }
+        let shard = || Shard { values: HashTable::new(), sweep_at: SMALLEST_SWEEP };
+        Self { shards: std::array::from_fn(|_| Mutex::new(shard())), hasher: RandomState::default() }
     }
 
     /// The shared value that equals `key`, made by `make` if there is none yet.
@@ -30,18 +31,18 @@ impl<T: ?Sized + Hash + Eq> Pool<T> {
     where
         K: std::borrow::Borrow<T>,
     {
-        let hash = FixedState::default().hash_one(key.borrow());
+        let hash = self.hasher.hash_one(key.borrow());
         let shard = &self.shards[(hash >> 32) as usize % SHARDS];
         let mut shard = shard.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = shard.values.get(key.borrow()) {
+        if let Some(known) = shard.values.find(hash, |known| **known == *key.borrow()) {
             return known.clone();
         }
         if shard.values.len() >= shard.sweep_at {
             shard.values.retain(|value| Arc::strong_count(value) > 1);
-            shard.sweep_at = SMALLEST_SWEEP.max(shard.values.len() * 2);
+            shard.sweep_at = SMALLEST_SWEEP.max(shard.values.len() * 5 / 4);
         }
         let value = make(key);
-        shard.values.insert(value.clone());
+        shard.values.insert_unique(hash, value.clone(), |value| self.hasher.hash_one(&**value));
         value
     }
 }

@@ -65,7 +65,7 @@ pub struct Sample {
 impl Sample {
     pub fn of_node(state: &NodeState) -> Self {
         let amounts = [&state.allocatable, &state.load.requested, &state.load.limits].map(Amounts::clone);
-        Self { amounts, counts: [1, (!state.node.is_ready()).into(), 0, 0] }
+        Self { amounts, counts: [1, (!state.traits.is_ready).into(), 0, 0] }
     }
 
     pub fn of_placed(pod: &Pod) -> Self {

@@ -1,17 +1,19 @@
 //! One cluster at one moment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::cohort::Cohort;
 use super::kind::{Objects, differing_by};
 use super::layout::{Domains, ImageHolders, Layout};
+use super::memo::Memo;
 use super::origin::Origin;
 use super::parallel::both;
 use super::pod_table::PodTable;
 use super::usage::Usage;
-use super::{Change, Key, Kind, Node, NodeState, Object, Pod, Shape, Text};
+use super::{Change, Key, Kind, Node, NodeState, Object, Pod, Text};
 
 /// Every part is shared and copied on write, so a clone is cheap and changing it leaves the
 /// original as it was. The mirror publishes clones; a what-if changes one.
@@ -22,12 +24,15 @@ pub struct Snapshot {
     /// Sorted by name.
     nodes: Vec<Arc<NodeState>>,
     layout: Arc<Layout>,
+    of_nodes: Arc<Memo>,
     pods: PodTable,
     /// The pods that hold a place, by namespace and shape.
     cohorts: BTreeMap<Text, Arc<Cohorts>>,
     /// The address and namespace of each cohort's shape that has terms about other pods.
     affine: Arc<HashMap<usize, Text>>,
     waiting: Arc<BTreeMap<Key, Arc<Pod>>>,
+    /// The pods that hold no place, waiting ones included, by namespace.
+    unplaced: BTreeMap<Text, Arc<Vec<Arc<Pod>>>>,
     /// Pods that are bound to a node which is not there, by that node's name.
     strays: Arc<BTreeMap<Text, Vec<Arc<Pod>>>>,
     usage: Arc<Usage>,
@@ -35,13 +40,6 @@ pub struct Snapshot {
 
 /// Keyed by the address of the shape.
 type Cohorts = HashMap<usize, Arc<Cohort>>;
-
-/// The pods of one shape that hold a place on a node.
-#[derive(Debug, Clone)]
-pub struct Cohort {
-    pub shape: Arc<Shape>,
-    pub pods: Vec<Arc<Pod>>,
-}
 
 impl Snapshot {
     pub fn objects(&self) -> &Objects {
@@ -60,11 +58,22 @@ impl Snapshot {
                 Arc::make_mut(state).used = used;
             }
         }
+        if usage.pods != self.usage.pods {
+            self.cohorts
+                .values_mut()
+                .flat_map(|cohorts| Arc::make_mut(cohorts).values_mut())
+                .for_each(|cohort| _ = Cohort::change(cohort));
+        }
         std::mem::replace(&mut self.usage, usage) != self.usage
     }
 
     pub fn nodes(&self) -> &[Arc<NodeState>] {
         &self.nodes
+    }
+
+    /// For answers that rest on the nodes alone, and not on their pods.
+    pub fn of_nodes(&self) -> &Memo {
+        &self.of_nodes
     }
 
     /// A node's index in [`Self::nodes`].
@@ -91,6 +100,22 @@ impl Snapshot {
     /// Every pod, in no particular order.
     pub fn pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
         self.pods.iter()
+    }
+
+    /// The namespaces that have a pod, in order.
+    pub fn pod_namespaces(&self) -> BTreeSet<&Text> {
+        self.cohorts.keys().chain(self.unplaced.keys()).collect()
+    }
+
+    /// Every pod of a namespace, in runs.
+    pub fn pods_in(&self, namespace: &Text) -> impl Iterator<Item = &[Arc<Pod>]> + use<'_> {
+        self.cohorts(namespace).map(|cohort| &cohort.pods[..]).chain(self.unplaced.get(namespace).map(|pods| &pods[..]))
+    }
+
+    /// Every pod that may be bound to the node: its own, and those that are on no node's list.
+    pub fn pods_near(&self, node: &str) -> impl Iterator<Item = &Arc<Pod>> + use<'_> {
+        let own = self.node(node).map(|state| &state.pods).or_else(|| self.strays.get(node));
+        own.into_iter().chain(self.unplaced.values().map(|pods| &**pods)).flatten()
     }
 
     pub fn pod_count(&self) -> usize {
@@ -240,6 +265,7 @@ impl Snapshot {
         if !self.node(node.name()).is_some_and(|state| is_laid_out_alike(&state.node)) {
             self.layout = Arc::default();
         }
+        self.of_nodes = Arc::default();
         let used = self.usage.nodes.get(node.name()).copied();
         match self.search(node.name()) {
             Ok(at) => {
@@ -254,7 +280,7 @@ impl Snapshot {
 
     fn remove_node(&mut self, name: &Text) {
         let Ok(at) = self.search(name) else { return };
-        self.layout = Arc::default();
+        (self.layout, self.of_nodes) = Default::default();
         let state = self.nodes.remove(at);
         if !state.pods.is_empty() {
             Arc::make_mut(&mut self.strays).insert(name.clone(), state.pods.clone());
@@ -276,7 +302,10 @@ impl Snapshot {
     fn place(&mut self, pod: &Arc<Pod>) {
         if pod.is_waiting() {
             Arc::make_mut(&mut self.waiting).insert(pod.key(), pod.clone());
-        } else if pod.holds_place() {
+        }
+        if !pod.holds_place() {
+            Arc::make_mut(self.unplaced.entry(pod.namespace().clone()).or_default()).push(pod.clone());
+        } else {
             match self.host_of(pod) {
                 Some(state) => state.add(pod.clone()),
                 None => Arc::make_mut(&mut self.strays).entry(pod.node.clone()).or_default().push(pod.clone()),
@@ -291,9 +320,9 @@ impl Snapshot {
             if pod.spec().affinity.pod_terms().next().is_some() {
                 Arc::make_mut(&mut self.affine).insert(address, pod.namespace().clone());
             }
-            Arc::new(Cohort { shape: pod.shape.clone(), pods: Vec::new() })
+            Arc::new(Cohort::of(pod.shape.clone()))
         });
-        Arc::make_mut(cohort).pods.push(pod);
+        Cohort::change(cohort).pods.push(pod);
     }
 
     fn unindex(&mut self, pod: &Arc<Pod>) {
@@ -306,7 +335,12 @@ impl Snapshot {
         };
         if pod.is_waiting() {
             Arc::make_mut(&mut self.waiting).remove(&pod.key());
-        } else if pod.holds_place() {
+        }
+        if !pod.holds_place() {
+            if self.unplaced.get_mut(pod.namespace()).map(Arc::make_mut).is_some_and(empties) {
+                self.unplaced.remove(pod.namespace());
+            }
+        } else {
             if let Some(state) = self.host_of(pod) {
                 state.remove(pod);
             } else if Arc::make_mut(&mut self.strays).get_mut(&pod.node).is_some_and(empties) {
@@ -314,7 +348,7 @@ impl Snapshot {
             }
             let address = Arc::as_ptr(&pod.shape).addr();
             let Some(cohorts) = self.cohorts.get_mut(pod.namespace()).map(Arc::make_mut) else { return };
-            if cohorts.get_mut(&address).is_some_and(|cohort| empties(&mut Arc::make_mut(cohort).pods)) {
+            if cohorts.get_mut(&address).is_some_and(|cohort| empties(&mut Cohort::change(cohort).pods)) {
                 cohorts.remove(&address);
                 if cohorts.is_empty() {
                     self.cohorts.remove(pod.namespace());

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::amounts::{CPU, MEMORY};
-use super::{Key, Text};
+use super::{Key, Pod, Text};
 
 /// Nanocores are summed before they are rounded, or many idle pods would add up to cores.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -20,8 +20,14 @@ pub struct Usage {
     pub at: Option<Timestamp>,
     pub nodes: HashMap<Text, Used>,
     pub pods: HashMap<Key, Used>,
-    /// Why the cluster gave none, or only that of nodes.
+    /// Why the cluster gave none, or only that of nodes or of pods.
     pub failure: Option<String>,
+}
+
+impl Usage {
+    pub fn of(&self, pod: &Pod) -> Option<Used> {
+        if self.pods.is_empty() { None } else { self.pods.get(&pod.key()).copied() }
+    }
 }
 
 impl Used {

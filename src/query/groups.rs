@@ -42,8 +42,13 @@ pub type Values<'a> = Vec<Option<&'a Text>>;
 /// Each group's totals, ordered by its values with the absent ones last.
 pub fn totals<'a>(nodes: impl Iterator<Item = &'a NodeState>, by: &[Attribute]) -> Vec<(Values<'a>, Totals)> {
     let mut groups = HashMap::<Values<'a>, Totals>::default();
+    let mut values = Values::new();
     for state in nodes {
-        groups.entry(by.iter().map(|key| key.of(&state.node)).collect()).or_default().add(state);
+        values.splice(.., by.iter().map(|key| key.of(&state.node)));
+        match groups.get_mut(&values) {
+            Some(totals) => totals.add(state),
+            None => _ = groups.insert(values.clone(), Totals::of([state])),
+        }
     }
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_cached_key(|(values, _)| values.iter().map(|value| (value.is_none(), *value)).collect::<Vec<_>>());
@@ -78,6 +83,10 @@ pub fn of_node(snapshot: &Snapshot, member: &NodeState, by: &[Attribute]) -> Gro
 
 /// The keys that some node has: fields and shorthands first, then labels.
 pub fn keys(snapshot: &Snapshot) -> Vec<NodeKey> {
+    snapshot.of_nodes().recall("", || count_keys(snapshot))
+}
+
+fn count_keys(snapshot: &Snapshot) -> Vec<NodeKey> {
     let (mut named, mut labels) =
         (Attribute::NAMED.map(|_| HashSet::default()), HashMap::<&Text, HashSet<&Text>>::default());
     for node in snapshot.nodes().iter().map(|state| &state.node) {

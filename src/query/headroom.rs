@@ -52,11 +52,11 @@ answer_types! {
 pub fn headroom(snapshot: &Snapshot, filter: &NodeFilter) -> Headroom {
     let open: Vec<_> = filter
         .select(snapshot)
-        .filter(|state| state.node.is_ready() && !state.node.spec.unschedulable && !state.node.is_virtual())
+        .filter(|state| state.traits.is_ready && !state.traits.is_cordoned && !state.traits.is_virtual)
         .collect();
     let usable = open
         .iter()
-        .filter(|state| state.node.is_usable() && [PODS, CPU, MEMORY].iter().all(|name| state.idle(name) > 0));
+        .filter(|state| state.traits.is_usable && [PODS, CPU, MEMORY].iter().all(|name| state.idle(name) > 0));
     let largest = |first: &str, second: &str| {
         let state = usable.clone().rev().max_by_key(|state| (state.idle(first), state.idle(second)))?;
         Some(LargestPod { node: state.node.name().clone(), cpu: state.idle(CPU), memory: state.idle(MEMORY) })

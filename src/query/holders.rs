@@ -1,8 +1,9 @@
 //! Who holds the capacity: namespaces and workloads.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::HashSet;
 
 use super::list::{List, Window};
 use super::resources::{Resources, Totals};
@@ -72,11 +73,14 @@ pub struct Holding {
 }
 
 impl Holding {
-    fn add(&mut self, pod: &Pod, usage: &Usage) {
+    fn add_pod(&mut self, pod: &Pod, usage: &Usage) {
         self.load.add_pod(pod);
-        if !usage.pods.is_empty() {
-            self.used = Used::sum(self.used, usage.pods.get(&pod.key()).copied());
-        }
+        self.used = Used::sum(self.used, usage.of(pod));
+    }
+
+    fn add(&mut self, load: &Load, used: Option<Used>) {
+        self.load.add(load);
+        self.used = Used::sum(self.used, used);
     }
 }
 
@@ -84,23 +88,30 @@ impl Holding {
 pub fn by_workload<'a>(snapshot: &'a Snapshot, filter: &NodeFilter, namespace: &Text) -> BTreeMap<Holder<'a>, Holding> {
     let holder = |pod: &'a Pod| (pod.namespace().as_str(), pod.workload().0, pod.workload().1);
     let is_wanted = |own: &Text| namespace.is_empty() || own == namespace;
-    let is_partial = !filter.is_empty() || !snapshot.counts_strays() && snapshot.strays().next().is_some();
-    let selected: HashMap<_, _> = snapshot
-        .nodes()
-        .iter()
-        .filter(|_| is_partial)
-        .map(|state| (state.node.name(), filter.matches(&state.node)))
-        .collect();
-    let mut holdings = BTreeMap::<_, Holding>::new();
+    let selected: HashSet<_> = if filter.is_empty() {
+        HashSet::default()
+    } else {
+        filter.select(snapshot).map(|state| state.node.name()).collect()
+    };
+    let astray: HashSet<_> =
+        snapshot.strays().filter(|_| !snapshot.counts_strays()).map(|pod| Arc::as_ptr(&pod.shape)).collect();
+    let (mut holdings, usage) = (BTreeMap::<_, Holding>::new(), snapshot.usage());
     for cohort in snapshot.all_cohorts().filter(|cohort| is_wanted(&cohort.shape.namespace)) {
-        let mut pods =
-            cohort.pods.iter().filter(|pod| !is_partial || selected.get(&pod.node) == Some(&true)).peekable();
-        match pods.peek() {
-            Some(first) if cohort.shape.workload().is_some() => {
-                let holding = holdings.entry(holder(first)).or_default();
-                pods.for_each(|pod| holding.add(pod, snapshot.usage()));
+        let (shape, is_whole) = (&cohort.shape, filter.is_empty() && !astray.contains(&Arc::as_ptr(&cohort.shape)));
+        let counts = |pod: &&Arc<Pod>| match filter.is_empty() {
+            true => is_whole || snapshot.position(&pod.node).is_some(),
+            false => selected.contains(&pod.node),
+        };
+        let mut pods = cohort.pods.iter().filter(counts).peekable();
+        match shape.workload().filter(|_| pods.peek().is_some()) {
+            Some((kind, name)) => {
+                let holding = holdings.entry((shape.namespace.as_str(), kind, name)).or_default();
+                match is_whole.then(|| cohort.totals(usage)) {
+                    Some((load, used)) => holding.add(load, *used),
+                    None => pods.for_each(|pod| holding.add_pod(pod, usage)),
+                }
             }
-            _ => pods.for_each(|pod| holdings.entry(holder(pod)).or_default().add(pod, snapshot.usage())),
+            None => pods.for_each(|pod| holdings.entry(holder(pod)).or_default().add_pod(pod, usage)),
         }
     }
     for pod in snapshot.waiting().filter(|pod| filter.is_empty() && is_wanted(pod.namespace())) {
@@ -113,8 +124,7 @@ pub fn by_namespace<'a>(workloads: &BTreeMap<Holder<'a>, Holding>) -> BTreeMap<H
     let mut holdings = BTreeMap::<_, Holding>::new();
     for ((namespace, ..), holding) in workloads {
         let sum = holdings.entry((*namespace, "", "")).or_default();
-        sum.load.add(&holding.load);
-        sum.used = Used::sum(sum.used, holding.used);
+        sum.add(&holding.load, holding.used);
         sum.pending += holding.pending;
     }
     holdings

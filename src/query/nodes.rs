@@ -117,11 +117,11 @@ pub fn summary(snapshot: &Snapshot, selection: &Selection) -> Summary {
 fn apart(snapshot: &Snapshot, nodes: &[Arc<NodeState>]) -> Option<Apart> {
     let holders = snapshot.all_cohorts().filter(|cohort| cohort.shape.is_placeholder());
     let hosts: foldhash::HashSet<_> = holders.flat_map(|cohort| &cohort.pods).map(|pod| &pod.node).collect();
-    nodes.iter().find(|state| state.node.is_virtual() || hosts.contains(state.node.name()))?;
+    nodes.iter().find(|state| state.traits.is_virtual || hosts.contains(state.node.name()))?;
     let (mut virtual_nodes, mut virtual_allocatable, mut placeholders, mut rest) =
         <(usize, Amounts, Amounts, Totals)>::default();
     for state in nodes {
-        if state.node.is_virtual() {
+        if state.traits.is_virtual {
             virtual_nodes += 1;
             virtual_allocatable.add(&state.allocatable);
         } else if hosts.contains(state.node.name()) {

@@ -1,9 +1,10 @@
 //! Why pods wait: our reasons and remedies beside the scheduler's own message.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::list::{List, Window};
 use crate::model::answer_types;
@@ -13,6 +14,7 @@ use crate::schedule::answer::{FunnelStep, NodeFit, Remedy, Verdict, WorkloadOutc
 use crate::schedule::scenario::Scenario;
 
 const NEAREST_NODES: usize = 3;
+const JUST_CREATED: SignedDuration = SignedDuration::from_secs(5);
 
 answer_types! {
     /// The pending pods of one workload that wait for the same cause.
@@ -47,11 +49,42 @@ answer_types! {
 }
 
 /// The largest groups first.
-pub fn list(engine: Engine<'_>, namespace: &Text, window: Window, with_remedies: bool) -> List<PendingGroup> {
+pub fn list(engine: Engine<'_>, namespace: &Text, window: Window) -> List<PendingGroup> {
     let waiting = engine.snapshot.waiting().filter(|pod| namespace.is_empty() || pod.namespace() == namespace);
+    window
+        .cut(by_cause(engine, waiting), |(pods, outcome)| describe(&pods, try_alone(engine, pods[0], true).or(outcome)))
+}
+
+/// The `most` workloads with the most pods, without remedies. A busy cluster always has pods that
+/// the scheduler is about to place, and those are not worth a simulation.
+pub fn briefly(engine: Engine<'_>, most: usize, now: Timestamp) -> List<PendingGroup> {
+    let is_new =
+        |pod: &Pod| pod.own().waiting.is_empty() && pod.created.is_some_and(|at| now.duration_since(at) < JUST_CREATED);
+    let mut workloads = BTreeMap::<_, Vec<_>>::new();
+    engine
+        .snapshot
+        .waiting()
+        .for_each(|pod| workloads.entry((is_new(pod), pod.namespace(), pod.workload())).or_default().push(pod));
+    let mut workloads: Vec<_> = workloads.into_iter().map(|((is_new, ..), pods)| (is_new, pods)).collect();
+    workloads.sort_by_key(|(is_new, pods)| (*is_new, Reverse(pods.len())));
+    let rows = |(is_new, pods): (bool, Vec<&Arc<Pod>>)| match is_new {
+        true => vec![PendingGroup {
+            headline: "Just created: the scheduler has not tried it yet.".into(),
+            ..describe(&pods, None)
+        }],
+        false => {
+            by_cause(engine, pods.into_iter()).into_iter().map(|(pods, outcome)| describe(&pods, outcome)).collect()
+        }
+    };
+    Window::first(most).cut(workloads.into_iter().take(most).flat_map(rows).collect(), |row| row)
+}
+
+type Cause<'a> = (Vec<&'a Arc<Pod>>, Option<WorkloadOutcome>);
+
+fn by_cause<'a>(engine: Engine<'_>, waiting: impl Iterator<Item = &'a Arc<Pod>>) -> Vec<Cause<'a>> {
     // Pods that the rules cannot tell apart are tried once.
     let mut tried = foldhash::HashMap::<_, Option<WorkloadOutcome>>::default();
-    let mut groups = BTreeMap::<_, (&Arc<Pod>, Vec<&Arc<Pod>>, Option<WorkloadOutcome>)>::new();
+    let mut groups = BTreeMap::<_, Cause<'_>>::new();
     for pod in waiting {
         let own = pod.own();
         let likeness =
@@ -60,15 +93,13 @@ pub fn list(engine: Engine<'_>, namespace: &Text, window: Window, with_remedies:
         let cause = outcome.as_ref().map(|outcome| (outcome.verdict, outcome.message.clone()));
         groups
             .entry((pod.namespace(), pod.workload(), cause))
-            .or_insert_with(|| (pod, Vec::new(), outcome.clone()))
-            .1
+            .or_insert_with(|| (Vec::new(), outcome.clone()))
+            .0
             .push(pod);
     }
     let mut groups: Vec<_> = groups.into_values().collect();
-    groups.sort_by_key(|(_, pods, _)| std::cmp::Reverse(pods.len()));
-    window.cut(groups, |(sample, pods, outcome)| {
-        describe(sample, &pods, with_remedies.then(|| try_alone(engine, sample, true)).flatten().or(outcome))
-    })
+    groups.sort_by_key(|(pods, _)| Reverse(pods.len()));
+    groups
 }
 
 fn try_alone(engine: Engine<'_>, pod: &Pod, with_remedies: bool) -> Option<WorkloadOutcome> {
@@ -78,7 +109,8 @@ fn try_alone(engine: Engine<'_>, pod: &Pod, with_remedies: bool) -> Option<Workl
     simulation.ok()?.outcome.workloads.pop().filter(|outcome| outcome.replicas.untried == 0)
 }
 
-fn describe(sample: &Pod, pods: &[&Arc<Pod>], outcome: Option<WorkloadOutcome>) -> PendingGroup {
+fn describe(pods: &[&Arc<Pod>], outcome: Option<WorkloadOutcome>) -> PendingGroup {
+    let sample = pods[0];
     let ((kind, name), verdict) = (sample.workload(), outcome.as_ref().map(|outcome| outcome.verdict));
     let WorkloadOutcome { headline, message, funnel, nodes, remedies, .. } = outcome.unwrap_or_default();
     PendingGroup {

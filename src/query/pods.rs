@@ -96,10 +96,30 @@ impl PodFilter {
 /// By namespace and name, or with `largest`, by that resource's request.
 pub fn list(snapshot: &Snapshot, filter: &PodFilter, largest: Option<&str>, window: Window) -> List<Pod> {
     let size = |pod: &crate::model::Pod| largest.map_or(0, |resource| pod.footprint().requests.get(resource));
-    let mut pods: Vec<_> =
-        snapshot.pods().filter(|pod| filter.matches(pod)).map(|pod| (size(pod), pod.namespace(), pod)).collect();
-    window.sort(&mut pods, |a, b| b.0.cmp(&a.0).then_with(|| a.1.cmp(b.1)).then_with(|| a.2.name.cmp(&b.2.name)));
-    window.cut(pods, |(.., pod)| describe(pod, snapshot.usage()))
+    let namespaces = snapshot.pod_namespaces().into_iter();
+    let mut namespaces: Vec<_> =
+        namespaces.filter(|own| filter.namespace.set().is_none_or(|wanted| wanted == *own)).collect();
+    let (mut window, mut total) = (window, None);
+    // Where whole namespaces are listed in order, only those that the window reaches are read.
+    if largest.is_none() && *filter == (PodFilter { namespace: filter.namespace.clone(), ..PodFilter::default() }) {
+        let (Window { offset, limit }, mut end) = (window, 0);
+        namespaces.retain(|namespace| {
+            let start = end;
+            end += snapshot.pods_in(namespace).map(<[_]>::len).sum::<usize>();
+            window.offset -= if end <= offset { end - start } else { 0 };
+            end > offset && start < offset.saturating_add(limit)
+        });
+        total = Some(end);
+    }
+    let candidates: Box<dyn Iterator<Item = _>> = match filter.node.set() {
+        Some(node) => Box::new(snapshot.pods_near(node)),
+        None => Box::new(namespaces.into_iter().flat_map(|namespace| snapshot.pods_in(namespace)).flatten()),
+    };
+    let mut pods: Vec<_> = candidates.filter(|pod| filter.matches(pod)).map(|pod| (size(pod), pod)).collect();
+    window.sort(&mut pods, |a, b| {
+        b.0.cmp(&a.0).then_with(|| (a.1.namespace(), &a.1.name).cmp(&(b.1.namespace(), &b.1.name)))
+    });
+    List { total: total.unwrap_or(pods.len()), ..window.cut(pods, |(_, pod)| describe(pod, snapshot.usage())) }
 }
 
 /// The pods that hold a place on a node, those with the largest CPU request first.
@@ -123,8 +143,7 @@ fn describe(pod: &crate::model::Pod, usage: &Usage) -> Pod {
         limits: Amounts { pods: 0, ..footprint.limits.clone() },
         unlimited: footprint.unlimited.non_zero().map(|(name, _)| name.into()).collect(),
         used: usage
-            .pods
-            .get(&pod.key())
+            .of(pod)
             .map(|used| [CPU, MEMORY].into_iter().filter_map(|name| Some((name, used.amount(name)?))).collect()),
         workload_kind: kind.into(),
         workload_name: workload.into(),

@@ -8,8 +8,9 @@ use serde::{Serialize, Serializer};
 
 use crate::model::amounts::{STANDARD, display_order};
 use crate::model::answer_types;
+use crate::model::load::Stated;
 use crate::model::usage::Used;
-use crate::model::{Amounts, Load, NodeState, ResourceList, Text};
+use crate::model::{Amounts, Load, NodeState, Text};
 
 answer_types! {
     /// One resource. Amounts are millicores for CPU, bytes for memory, storage and huge pages,
@@ -110,24 +111,24 @@ pub struct Totals {
 #[derive(Debug, Clone, Default)]
 struct Reported {
     amounts: Amounts,
-    /// Whether any node reports each standard resource, and whether any reports anything.
-    standard: [bool; 4],
-    anything: bool,
+    /// By any of them.
+    stated: Stated,
 }
 
 impl Reported {
-    fn add(&mut self, amounts: &Amounts, stated: &ResourceList) {
+    fn add(&mut self, amounts: &Amounts, stated: Stated) {
         self.amounts.add(amounts);
-        self.anything |= !stated.is_empty();
-        for (is_known, (name, amount)) in self.standard.iter_mut().zip(amounts.iter()) {
-            *is_known = *is_known || amount != 0 || stated.has(name);
-        }
+        self.stated.anything |= stated.anything;
+        self.stated.standard = std::array::from_fn(|at| self.stated.standard[at] | stated.standard[at]);
     }
 
     /// A node that reports its capacity and lists no GPU has none; one that reports no CPU has
     /// an unknown amount.
     fn get(&self, resource: &str) -> Option<i64> {
-        let is_known = STANDARD.iter().position(|name| *name == resource).map_or(self.anything, |at| self.standard[at]);
+        let is_known = STANDARD
+            .iter()
+            .position(|name| *name == resource)
+            .map_or(self.stated.anything, |at| self.stated.standard[at]);
         is_known.then(|| self.amounts.get(resource))
     }
 }
@@ -144,17 +145,17 @@ impl Totals {
     }
 
     pub fn add(&mut self, state: &NodeState) {
-        let node = &state.node;
+        let traits = state.traits;
         self.nodes += 1;
-        self.not_ready += usize::from(!node.is_ready());
-        self.cordoned += usize::from(node.spec.unschedulable);
-        self.unknown += usize::from(node.status.allocatable.is_empty());
+        self.not_ready += usize::from(!traits.is_ready);
+        self.cordoned += usize::from(traits.is_cordoned);
+        self.unknown += usize::from(!traits.allocatable.anything);
         self.load.add(&state.load);
         self.uncounted.add(&state.uncounted);
         self.used = Used::sum(self.used, state.used);
-        self.capacity.add(&state.capacity, &node.status.capacity);
-        self.allocatable.add(&state.allocatable, &node.status.allocatable);
-        if node.is_usable() {
+        self.capacity.add(&state.capacity, traits.capacity);
+        self.allocatable.add(&state.allocatable, traits.allocatable);
+        if traits.is_usable {
             let mut idle = state.allocatable.clone();
             idle.subtract(&state.load.requested);
             idle.subtract(&state.uncounted);

@@ -40,8 +40,7 @@ impl Selection {
             }
             let (counted, others): (Vec<_>, Vec<_>) =
                 state.pods.iter().cloned().partition(|pod| self.pods.matches(pod));
-            let used =
-                counted.iter().fold(None, |sum, pod| Used::sum(sum, snapshot.usage().pods.get(&pod.key()).copied()));
+            let used = counted.iter().fold(None, |sum, pod| Used::sum(sum, snapshot.usage().of(pod)));
             Arc::new(NodeState { used, uncounted: Load::of(&others).requested, ..state.holding(counted) })
         };
         let matching = snapshot.nodes().iter().filter(|state| self.nodes.matches(&state.node));

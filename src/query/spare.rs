@@ -82,6 +82,7 @@ pub fn find(engine: Engine<'_>, filter: &NodeFilter) -> SpareNodes {
         if untried > 0 { format!(" Time ran out with {} untried.", count(untried, "node")) } else { String::new() };
     let headline = match chosen.len() {
         0 => format!("No node can go without leaving a pod behind or breaking a disruption budget.{unfinished}"),
+        1 => format!("1 node can go, moving {}.{unfinished}", count(moved, "pod")),
         found => format!("{} can go together, moving {}.{unfinished}", count(found, "node"), count(moved, "pod")),
     };
     SpareNodes { headline, nodes: states.into_iter().map(nodes::describe).collect(), frees, moved, tried, untried }

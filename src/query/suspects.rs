@@ -40,6 +40,10 @@ answer_types! {
 
 /// NotReady nodes' suspects first, and the likeliest first among those.
 pub fn find(snapshot: &Snapshot, filter: &NodeFilter) -> Vec<Suspect> {
+    snapshot.of_nodes().recall(&format!("{filter:?}"), || search(snapshot, filter))
+}
+
+fn search(snapshot: &Snapshot, filter: &NodeFilter) -> Vec<Suspect> {
     let nodes: Vec<_> = filter.select(snapshot).map(|state| &*state.node).collect();
     // A node that is down reports no pressure, so it is no evidence either way.
     let reporting: Vec<_> = nodes.iter().copied().filter(|node| node.is_ready()).collect();

@@ -130,7 +130,7 @@ mod tests {
     #[test]
     fn steady_growth_meets_allocatable_on_the_day_that_the_line_says() {
         let trend = outlook(&[500, 510, 520, 530, 540, 550]);
-        assert_eq!(trend.message, "Full of CPU in about 45 days (45 to 45).");
+        assert_eq!(trend.message, "Full of CPU in about 45 days (to within a day).");
         assert_eq!(trend.full_at.unwrap().as_millisecond(), (6 + 45) * DAY);
     }
 

@@ -173,9 +173,7 @@ impl<'a> Overlay<'a> {
         if feasible.len() <= 1 {
             return feasible.first().map(|at| *at as usize);
         }
-        let totals = cycle.scorers(&world).rank(world.snapshot.nodes(), &feasible);
-        let best = totals.iter().max()?;
-        totals.iter().position(|total| total == best).map(|position| feasible[position] as usize)
+        cycle.scorers(&world).best(world.snapshot.nodes(), &feasible)
     }
 
     /// Binds the pod and its delayed claims, whether or not the node would pass.

@@ -241,7 +241,7 @@ impl Search<'_> {
             {
                 let best =
                     kinds.entry((state.allocatable.cpu, Pool.of(&state.node), Zone.of(&state.node))).or_insert(state);
-                *best = if best.node.is_usable() { best } else { state };
+                *best = if best.traits.is_usable { best } else { state };
             }
         }
         let with = |like: &Text, count: usize| {

@@ -128,7 +128,7 @@ fn place_again(overlay: &mut Overlay<'_>, old: &Pod, removed: &[Text]) -> Result
         create_ephemeral_claims(overlay, &pod);
     }
     quota::check(overlay.state(), &pod).map_err(|refusal| unplaced(old, refusal, false))?;
-    let is_on_removed = |overlay: &Overlay<'_>, at| removed.contains(&overlay.node_name(at));
+    let is_on_removed = |overlay: &Overlay<'_>, at| removed.binary_search(&overlay.node_name(at)).is_ok();
     match overlay.land(&pod) {
         Some(Landing::Now(at)) if is_on_removed(overlay, at) => Err(unplaced(
             old,

@@ -107,7 +107,7 @@ fn may_take(snapshot: &Snapshot, state: &NodeState, pod: &Pod) -> bool {
             .is_some_and(|here| here + 1 - counts.values().min().unwrap() <= rule.max_skew)
     });
     is_even
-        && !state.node.spec.unschedulable
+        && !state.traits.is_cordoned
         && pod.spec().repelled_by(&state.node).is_none()
         && coexists(snapshot, state, pod)
 }
@@ -178,7 +178,7 @@ fn simulations_break_no_rule_and_leave_the_snapshot_as_it_was() {
         for state in simulation.state.nodes() {
             assert_eq!(state.load, Load::of(&state.pods), "seed {seed}");
             for pod in &state.pods {
-                let is_open = !state.node.spec.unschedulable && pod.spec().repelled_by(&state.node).is_none();
+                let is_open = !state.traits.is_cordoned && pod.spec().repelled_by(&state.node).is_none();
                 assert!(
                     is_open && coexists(&simulation.state, state, pod),
                     "seed {seed}: {} on {}",

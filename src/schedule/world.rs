@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::config::Profile;
+use crate::model::cohort::Cohort;
 use crate::model::origin::parse_version;
 use crate::model::pod::reads_own_labels;
 use crate::model::selector::LabelSelector;
-use crate::model::snapshot::Cohort;
 use crate::model::spec::PodTerm;
 use crate::model::{Kind, Labels, NodeState, Pod, Snapshot, Text};
 

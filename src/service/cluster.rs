@@ -2,7 +2,7 @@
 //! workers.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
@@ -16,6 +16,7 @@ use super::resilience::Reports;
 use super::{Cause, Params, Problem, Reading};
 use crate::history::{History, timestamp};
 use crate::mirror::Mirror;
+use crate::model::memo::Memo;
 use crate::model::submission::Submission;
 use crate::model::{Snapshot, Text};
 use crate::schedule::config::SchedulerConfig;
@@ -64,6 +65,7 @@ pub struct Cluster {
     pub history: Option<History>,
     pub settings: Settings,
     pub reports: Reports,
+    memo: Mutex<Option<(Weak<Snapshot>, Arc<Memo>)>>,
     pinned: Mutex<VecDeque<Arc<Snapshot>>>,
     /// Held while a moment is loaded, so that only one is at a time.
     past: Mutex<VecDeque<Arc<Snapshot>>>,
@@ -83,7 +85,7 @@ impl Drop for CancelOnDrop {
 
 impl Cluster {
     pub fn new(name: Text, feed: Feed, history: Option<History>, settings: Settings) -> Arc<Self> {
-        let (reports, pinned, past) = Default::default();
+        let (reports, memo, pinned, past) = Default::default();
         let (running, admitted) =
             (Semaphore::new(SIMULATIONS).into(), Semaphore::new(SIMULATIONS + WAITING_SIMULATIONS));
         Arc::new(Self {
@@ -92,6 +94,7 @@ impl Cluster {
             history,
             settings,
             reports,
+            memo,
             pinned,
             past,
             running,
@@ -168,6 +171,17 @@ impl Cluster {
             None | Some("now") => default,
             Some(text) => self.at(parse_moment(text, Timestamp::now())?),
         }
+    }
+
+    /// Only the newest snapshot that was asked about has one.
+    pub(super) fn memo_of(&self, snapshot: &Arc<Snapshot>) -> Option<Arc<Memo>> {
+        let mut held = self.memo.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_latest = self.latest().is_ok_and(|latest| Arc::ptr_eq(&latest, snapshot));
+        let is_held = |(owner, _): &(Weak<Snapshot>, _)| owner.as_ptr() == Arc::as_ptr(snapshot);
+        if is_latest && !held.as_ref().is_some_and(is_held) {
+            *held = Some((Arc::downgrade(snapshot), Arc::default()));
+        }
+        held.as_ref().filter(|held| is_held(held)).map(|(_, memo)| memo.clone())
     }
 
     /// Keeps the snapshot at hand for a cursor that points into it.

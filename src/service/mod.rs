@@ -7,6 +7,7 @@ pub mod moment;
 pub mod operations;
 pub mod params;
 pub mod past;
+pub mod present;
 mod problem;
 pub mod reading;
 pub mod request;

@@ -49,6 +49,10 @@ fn rounded(position: f64) -> f64 {
 fn grid_step(unit: &str, most: i64) -> i64 {
     let rough = (most / 4).max(1);
     let base = if is_bytes(unit) { 1_i64 << (rough.ilog2() / 10 * 10) } else { 1 };
+    // Hundreds of MiB would meet GiB at 1.95.
+    if base > 1 && most / base >= 1000 {
+        return (rough as u64).next_power_of_two() as i64;
+    }
     let magnitude = 10_i64.pow((rough / base).ilog10());
     [1, 2, 5, 10]
         .into_iter()
@@ -171,4 +175,15 @@ fn time_labels(series: &Series) -> Vec<(f64, String)> {
         .filter_map(label)
         .filter(|(x, _)| (5.0..=95.0).contains(x))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn gridlines_stay_round_where_the_unit_changes() {
+        assert_eq!(
+            [800, 3000, 20_000].map(|mebibytes| super::grid_step("memory", mebibytes << 20) >> 20),
+            [200, 1024, 5120]
+        );
+    }
 }

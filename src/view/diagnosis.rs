@@ -100,7 +100,7 @@ pub fn usage_note(info: &SnapshotInfo, now: Timestamp) -> String {
     let absent = info
         .usage_absent
         .as_ref()
-        .map(|reason| format!("{} is absent: {reason}.", if measured.is_some() { "The pods' usage" } else { "Usage" }));
+        .map(|reason| format!("{} is absent: {reason}.", if measured.is_some() { "Part of it" } else { "Usage" }));
     measured.into_iter().chain(absent).collect::<Vec<_>>().join(" ")
 }
 

@@ -13,7 +13,8 @@ use crate::query::pending::PendingGroup;
 use crate::query::timeline::amounts;
 use crate::schedule::rule_title;
 use crate::service::Params;
-use crate::service::reading::{Applied, SpareNodesReport};
+use crate::service::present::SpareNodesReport;
+use crate::service::reading::Applied;
 use crate::service::resilience::Resilience;
 
 fn workload(group: &PendingGroup) -> Cell {

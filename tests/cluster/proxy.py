@@ -16,6 +16,10 @@ from scripts.agreement.plane import Plane
 
 from .ports import free_port
 
+NOTHING = "(?!)"
+RETRY_AFTER = 3
+TOO_MANY = f"HTTP/1.1 429 Too Many Requests\r\nRetry-After: {RETRY_AFTER}\r\nContent-Length: 0\r\n\r\n".encode()
+
 
 class Proxy:
     def __init__(self, plane: Plane) -> None:
@@ -24,7 +28,13 @@ class Proxy:
         self.listener = socket.create_server(("127.0.0.1", free_port()), backlog=128)
         self.url = f"http://127.0.0.1:{self.listener.getsockname()[1]}"
         self.clients: set[socket.socket] = set()
-        self.refusing = self.silent = self.expiring = False
+        self.refusing = self.silent = False
+        # Each request's time and first line.
+        self.requests: list[tuple[float, str]] = []
+        # Patterns for that line: requests to hold up, and requests to answer with a 429.
+        self.held = self.throttled = NOTHING
+        # A reply that holds these bytes is cut in the middle of them, once.
+        self.cut_at: bytes | None = None
         threading.Thread(target=self.accept, daemon=True).start()
 
     def cut(self) -> None:
@@ -42,13 +52,13 @@ class Proxy:
         """Keeps connections open, and drops what is sent on them."""
         self.silent = True
 
-    def expire_pod_watches(self) -> None:
-        """Makes the next watch of pods ask for a version that the server has forgotten, and holds up lists of pods."""
-        self.expiring = True
+    def times_of(self, pattern: str, since: float) -> list[float]:
+        return [at for at, line in self.requests if at >= since and re.search(pattern, line)]
 
     def mend(self) -> None:
         was_silent = self.silent
-        self.refusing = self.silent = self.expiring = False
+        self.refusing = self.silent = False
+        self.held = self.throttled = NOTHING
         if was_silent:
             self.cut()
 
@@ -66,7 +76,10 @@ class Proxy:
 
     def carry(self, client: socket.socket) -> None:
         with contextlib.suppress(OSError), client:
-            if not self.refusing:
+            if self.refusing:
+                client.settimeout(1)
+                self.note(client.recv(1 << 16))
+            else:
                 with self.tls.wrap_socket(socket.create_connection(self.upstream), server_hostname="127.0.0.1") as api:
                     self.relay(client, api)
         self.clients.discard(client)
@@ -86,18 +99,26 @@ class Proxy:
                     return self.stall(lambda: self.silent)
                 if self.silent:
                     continue
-                if source is api:
-                    client.sendall(data)
+                if source is client:
+                    self.pass_on(data, client, api)
+                elif self.cut_at and (end := data.find(self.cut_at)) >= 0:
+                    self.cut_at = None
+                    return client.sendall(data[: end + 1])
                 else:
-                    api.sendall(self.tampered(data))
+                    client.sendall(data)
 
-    def tampered(self, request: bytes) -> bytes:
-        if not (self.expiring and request.startswith(b"GET /api/v1/pods?")):
-            return request
-        if b"watch=true" in request:
-            return re.sub(rb"resourceVersion=\d+", b"resourceVersion=1", request)
-        self.stall(lambda: self.expiring)
-        return request
+    def note(self, request: bytes) -> str:
+        line = request.partition(b"\r\n")[0].decode()
+        self.requests.append((time.time(), line))
+        return line
+
+    def pass_on(self, request: bytes, client: socket.socket, api: ssl.SSLSocket) -> None:
+        line = self.note(request)
+        self.stall(lambda: re.search(self.held, line) is not None)
+        if re.search(self.throttled, line):
+            client.sendall(TOO_MANY)
+        else:
+            api.sendall(request)
 
     def stall(self, condition: Callable[[], bool]) -> None:
         while condition() and not self.refusing:

@@ -20,8 +20,8 @@ ELSEWHERE = {
     "cargo test": ".ci/run runs it",
     "cargo install": ".ci/run runs it",
     "python3 -m scripts.agreement": ".ci/run records and compares a smaller set",
-    "python3 scripts/big_cluster.py": "benchmarks stay out of the tests",
-    "cargo bench": "benchmarks stay out of the tests",
+    "python3 -m scripts.bench": "benchmarks stay out of the tests",
+    "scripts/fuzz": "so does fuzzing",
     "docker ": "the GitHub workflow builds the image",
     "kubectl -n stowage port-forward": "it needs a kubelet",
 }

@@ -1,92 +1,27 @@
 """While the API server is out of reach Stowage says so, and afterwards it catches up by itself."""
 
-import subprocess
 import time
 
-from scripts.agreement.objects import name_of
-from scripts.agreement.plane import SCRIPT, environment, wait_for
+from scripts.agreement.plane import wait_for
 
-from .case import ClusterCase, node, pod, report
-from .faces import banners, on_every_face, pods_by_face
-from .proxy import Proxy
-from .stowage import Placements, Server, moment, seconds
-
-BEFORE: Placements = {"stays": "node-a", "goes": "node-b"}
-AFTER: Placements = {"stays": "node-a", "comes": "node-b"}
-PAGES = ["/", "/pods", "/nodes/node-a", "/embed/nodes"]
-WATCH_SECONDS = 20
+from .case import pod, report
+from .outage import AFTER, BEFORE, POD_REQUESTS, WATCH_SECONDS, OutageCase
+from .proxy import RETRY_AFTER
+from .stowage import seconds
 
 
-class Healing(ClusterCase):
-    def start(self, proxied: bool = True) -> Server:
-        self.plane.load([pod(name, on) for name, on in BEFORE.items()])
-        self.proxy = Proxy(self.plane)
-        self.addCleanup(self.proxy.close)
-        server = self.serve(
-            kubeconfig=self.kubeconfig("config", lab=(self.proxy.url if proxied else None, self.api.token))
-        )
-        self.before = server.committed()
-        # Every watch is under way by then.
-        time.sleep(1)
-        self.assertEqual(banners(server, "/pods"), {})
-        return server
-
-    def control(self, verb: str) -> None:
-        env = {**environment(self.plane.kubeconfig), "SCHEDULER_V": "off"}
-        command = [str(SCRIPT), verb, str(self.plane.folder), str(self.plane.port)]
-        subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL)
-        self.api.link.close()
-
-    def change_cluster(self) -> None:
-        self.api.delete(pod("goes"))
-        self.plane.load([pod("comes", "node-b"), node("node-c")])
-
-    def assert_stale(self, server: Server, pods: Placements = BEFORE) -> float:
-        """Every face says that it is stale, and still shows the pods. Returns since when."""
-        wait_for("staleness", lambda: server.snapshot()["stale"])
-        told = server.snapshot()
-        self.assertTrue(told["staleReason"])
-        answer = server.graphql("{ pods { snapshot { stale staleSince } } }")["pods"]["snapshot"]
-        self.assertEqual(answer, {"stale": True, "staleSince": told["staleSince"]})
-        since = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(seconds(told["staleSince"])))
-        for page in PAGES:
-            self.assertIn(f"stale since {since}", banners(server, page).get("Stale", ""), page)
-        self.assertEqual(pods_by_face(server), on_every_face(pods))
-        return seconds(told["staleSince"])
-
-    def assert_heals(self, server: Server, outage: str, since: float, during: float) -> None:
-        """The mirror comes to equal a fresh list, and the record has one gap from `since` until past `during`."""
-        began = time.monotonic()
-        self.eventually(lambda: (server.snapshot()["stale"], server.pods()), (False, AFTER))
-        report(f"fresh again {time.monotonic() - began:.1f} s after {outage}")
-        self.assertEqual(pods_by_face(server), on_every_face(self.listed_pods()))
-        nodes = [name_of(item) for item in self.api.items("Node")]
-        self.eventually(lambda: [item["name"] for item in server.rest("/nodes")["items"]], nodes)
-        self.assertEqual((server.snapshot()["staleSince"], server.snapshot()["missing"]), (None, []))
-        self.assertEqual(banners(server, "/pods"), {})
-
-        after = server.committed()
-        self.api.delete(pod("comes"))
-        self.eventually(server.pods, {"stays": "node-a"})
-        spans = server.spans()
-        self.assertEqual(len(spans), 2, spans)
-        self.assertTrue(since - 1 <= spans[0].last <= since, (since, spans))
-        self.assertGreater(spans[1].first, during)
-        self.assert_gap(server, moment(during))
-        self.assertEqual(server.pods(at=self.before), BEFORE)
-        self.assertEqual(server.pods(at=after), AFTER)
-
+class Healing(OutageCase):
     def test_the_api_server_is_killed_and_restarted(self) -> None:
         server, killed = self.start(proxied=False), time.time()
         try:
-            self.control("down")
+            self.plane.control("down")
             since = self.assert_stale(server)
             self.assertTrue(killed <= since <= time.time())
             time.sleep(1)
             self.assertEqual(self.assert_stale(server), since)
             during = time.time()
         finally:
-            self.control("up")
+            self.plane.control("up")
         self.change_cluster()
         self.assert_heals(server, "the API server was back", since, during)
 
@@ -96,7 +31,7 @@ class Healing(ClusterCase):
         since = self.assert_stale(server)
         self.assertAlmostEqual(since, cut + 0.5, delta=0.5)
         self.change_cluster()
-        time.sleep(1)
+        self.assert_backs_off(cut)
         self.assertEqual(self.assert_stale(server), since)
         during = time.time()
         self.proxy.mend()
@@ -126,17 +61,42 @@ class Healing(ClusterCase):
         self.proxy.mend()
         self.assert_heals(server, "a silent connection was mended", since, during)
 
-    def test_a_watch_expires(self) -> None:
-        # A server that began on an empty etcd remembers every version. A restarted one does not.
-        self.control("down")
-        self.control("up")
-        server, began = self.start(), time.time()
-        self.proxy.expire_pod_watches()
-        since = self.assert_stale(server)
-        self.assertTrue(began <= since <= time.time())
-        self.assertRegex(server.snapshot()["staleReason"], r"too old resource version.*\(HTTP 410\)")
+    def test_the_connection_is_cut_in_the_middle_of_an_object(self) -> None:
+        server = self.start()
+        self.proxy.held, self.proxy.cut_at = POD_REQUESTS, b'"name":"comes"'
         self.change_cluster()
-        self.assertEqual(self.assert_stale(server), since)
+        since = self.assert_stale(server, {"stays": "node-a"})
+        self.assertEqual((self.proxy.cut_at, server.snapshot()["problems"]), (None, []))
         during = time.time()
         self.proxy.mend()
-        self.assert_heals(server, "an expired watch could be replaced", since, during)
+        self.assert_heals(server, "half an object", since, during)
+
+    def test_too_many_requests_are_retried_when_the_server_says(self) -> None:
+        server, began = self.start(), time.time()
+        self.proxy.throttled = POD_REQUESTS
+        self.proxy.cut()
+        since = self.assert_stale(server)
+        self.change_cluster()
+        wait_for("two retries", lambda: len(self.proxy.times_of(POD_REQUESTS, began)) >= 2)
+        first, second, *_ = self.proxy.times_of(POD_REQUESTS, began)
+        self.assertGreaterEqual(second - first, RETRY_AFTER)
+        self.assertIn("HTTP 429", server.snapshot()["staleReason"])
+        during = time.time()
+        self.proxy.mend()
+        self.assert_heals(server, "a 429", since, during)
+        self.assertEqual(self.proxy.times_of(POD_REQUESTS + "(?!.*watch=true)", began), [], "it listed again")
+
+    def test_a_pod_is_replaced_under_the_same_name_during_an_outage(self) -> None:
+        server, cut = self.start(), time.time()
+        self.proxy.refuse()
+        since = self.assert_stale(server, BEFORE)
+        self.change_cluster()
+        self.api.delete(pod("stays"))
+        self.api.create(pod("stays", "node-a", "3"))
+        self.assert_backs_off(cut, 3)
+        during = time.time()
+        self.proxy.mend()
+        self.eventually(server.pods, AFTER)
+        for at, cpu in ((self.before, 250), ("now", 3000)):
+            self.assertEqual(server.rest("/nodes/node-a", at=at)["resources"]["cpu"]["requested"], cpu)
+        self.assert_heals(server, "a pod was replaced", since, during)

@@ -63,7 +63,9 @@ class Following(ClusterCase):
 
     def test_the_nodes_command_prints_what_rest_returns(self) -> None:
         self.api.create(pod("web", "node-a"))
-        printed, served = json.loads(self.output("nodes", "-o", "json")), self.serve().rest("/nodes")
+        printed, server = json.loads(self.output("nodes", "-u", "-o", "json")), self.serve()
+        self.eventually(lambda: server.snapshot()["usageAbsent"], printed["snapshot"]["usageAbsent"])
+        served = server.rest("/nodes")
         for reply in (printed, served):
             del reply["snapshot"]["at"]
         self.assertEqual(printed, served)

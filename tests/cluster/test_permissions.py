@@ -3,37 +3,17 @@
 import json
 from pathlib import Path
 
-from scripts.agreement.objects import KINDS, Json, obj
+from scripts.agreement.objects import obj
 
-from .case import NAMESPACE, ClusterCase, pod
+from .accounts import EVERY_KIND, RBAC, Accounts, rules
+from .case import NAMESPACE, pod
 from .faces import banners, plain
 from .stowage import Server, run
 
-RBAC = "rbac.authorization.k8s.io"
-ACCOUNTS = f"/api/v1/namespaces/{NAMESPACE}/serviceaccounts"
-EVERY_KIND = [plural for _, plural, _ in KINDS.values()]
 DENIED = ["limitranges", "priorityclasses", "resourcequotas"]
 
 
-def rules(*resources: str) -> list[Json]:
-    return [{"apiGroups": ["*"], "resources": list(resources), "verbs": ["list", "watch"]}]
-
-
-class Permissions(ClusterCase):
-    def add(self, collection: str, **fields: object) -> None:
-        self.api.call("POST", collection, {"metadata": {"name": "reader"}, **fields})
-        self.addCleanup(self.api.call, "DELETE", f"{collection}/reader")
-
-    def token_for(self, resources: list[str]) -> str:
-        self.add(ACCOUNTS)
-        self.add(f"/apis/{RBAC}/v1/clusterroles", rules=rules(*resources))
-        self.add(
-            f"/apis/{RBAC}/v1/clusterrolebindings",
-            roleRef={"apiGroup": RBAC, "kind": "ClusterRole", "name": "reader"},
-            subjects=[{"kind": "ServiceAccount", "name": "reader", "namespace": NAMESPACE}],
-        )
-        return str(self.api.call("POST", f"{ACCOUNTS}/reader/token", {"spec": {}})["status"]["token"])
-
+class Permissions(Accounts):
     def tenant(self, everywhere: list[str]) -> Path:
         """A kubeconfig that may list everything in one namespace. A pod of 2 CPU runs in another."""
         token = self.token_for(everywhere)
@@ -67,8 +47,7 @@ class Permissions(ClusterCase):
         server = self.serve(kubeconfig=self.tenant([each for each in EVERY_KIND if each != "pods"]))
         self.assertEqual((server.pods(), self.unchecked(server)), ({"web": "node-a"}, ["pods"]))
         self.assertIn('cannot list resource "pods"', banners(server, "/nodes")["Incomplete"])
-        role = f"/apis/{RBAC}/v1/clusterroles/reader"
-        self.api.call("PATCH", role, {"rules": rules(*EVERY_KIND)}, "application/merge-patch+json")
+        self.allow(EVERY_KIND)
         self.eventually(server.pods, {"web": "node-a", "unseen": "node-a"})
         self.assertEqual((server.snapshot()["lowerBounds"], self.unchecked(server)), (False, []))
 
@@ -97,8 +76,7 @@ class Permissions(ClusterCase):
         self.assertEqual(self.unchecked(server), DENIED)
         at = server.committed()
 
-        role = f"/apis/{RBAC}/v1/clusterroles/reader"
-        self.api.call("PATCH", role, {"rules": rules(*allowed, *DENIED)}, "application/merge-patch+json")
+        self.allow(EVERY_KIND)
         self.eventually(lambda: server.snapshot()["missing"], [])
         self.assertEqual(self.unchecked(server), [])
         self.assertEqual(sorted(server.rest("/summary", at=at)["snapshot"]["missing"]), DENIED)

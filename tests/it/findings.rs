@@ -51,12 +51,7 @@ fn each_finding_is_raised_and_its_near_miss_is_not() {
             "offers 5 CPU with a capacity of 4",
         ),
         ("capacity-outlier", sized("16Mi"), sized("15Gi"), "16 MiB memory, where other m nodes have 16 GiB"),
-        (
-            "requests-above-allocatable",
-            loaded("4001m", "3"),
-            loaded("4", "3"),
-            "has 4 CPU requested of 4 (1m over)",
-        ),
+        ("requests-above-allocatable", loaded("4001m", "3"), loaded("4", "3"), "has 4 CPU requested of 4 (1m over)"),
         (
             "memory-overcommit",
             asking("{requests: {memory: 1Gi}, limits: {memory: 48Gi}}"),

@@ -86,7 +86,7 @@ fn case(severity: Severity, kind: &str, namespace: Option<&Text>, name: &str, ev
 
 /// The worst first.
 pub fn find(snapshot: &Snapshot, filter: &NodeFilter) -> Vec<Finding> {
-    let scope = Scope { snapshot, nodes: filter.select(snapshot).filter(|state| !state.node.is_virtual()).collect() };
+    let scope = Scope { snapshot, nodes: filter.select(snapshot).filter(|state| !state.traits.is_virtual).collect() };
     let mut findings = Vec::new();
     for Check { code, title, effect, remedy, find } in nodes::CHECKS.into_iter().chain(pods::CHECKS) {
         let mut cases = find(&scope);

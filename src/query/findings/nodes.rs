@@ -176,7 +176,7 @@ fn capacity_outliers(scope: &Scope<'_>) -> Vec<(Severity, Case)> {
 fn uneven_pools(scope: &Scope<'_>) -> Vec<(Severity, Case)> {
     let uneven = |(pool, nodes): (&Text, Vec<&NodeState>)| {
         let open: Vec<_> =
-            nodes.into_iter().filter(|state| state.node.is_ready() && !state.node.spec.unschedulable).collect();
+            nodes.into_iter().filter(|state| state.traits.is_ready && !state.traits.is_cordoned).collect();
         [CPU, MEMORY].into_iter().find_map(|resource| {
             let shares = open.iter().filter_map(|state| {
                 Some((

@@ -16,7 +16,7 @@ pub(super) fn prepare(_: &World<'_>, pod: &Pod) -> Prepared {
 
 impl Filter for Cordon {
     fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome) {
-        if state.node.spec.unschedulable {
+        if state.traits.is_cordoned {
             outcome.refuse(|| Refusal::Cordoned);
         }
     }

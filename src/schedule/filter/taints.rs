@@ -22,8 +22,9 @@ pub(super) fn prepare(_: &World<'_>, pod: &Pod) -> Prepared {
 impl Filter for Taints {
     fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome) {
         let counts = |taint: &Taint| if self.scheduled { taint.repels() } else { taint.effect == Effect::NoExecute };
-        if let Some(taint) =
-            state.node.spec.taints.iter().find(|taint| counts(taint) && !self.shape.spec.tolerates(taint))
+        if state.traits.is_tainted
+            && let Some(taint) =
+                state.node.spec.taints.iter().find(|taint| counts(taint) && !self.shape.spec.tolerates(taint))
         {
             outcome.refuse(|| Refusal::Taint(taint.clone()));
         }

@@ -35,6 +35,11 @@ trait Scorer {
     /// Appends a score from 0 to 100 for each feasible node.
     fn score(&mut self, nodes: &[Arc<NodeState>], feasible: &[u32], scores: &mut Vec<i64>);
 
+    /// Whether a node's score depends on that node alone.
+    fn is_absolute(&self) -> bool {
+        false
+    }
+
     /// Notes that a pod of the same shape was placed.
     fn placed(&mut self, pod: &Pod, at: usize);
 
@@ -46,10 +51,11 @@ trait Scorer {
 
 /// A score that depends on one node alone.
 trait NodeScore {
+    /// Scales the raw scores of the feasible nodes against each other.
+    const NORMALISE: Option<fn(&mut [i64])> = None;
+
     /// Never negative.
     fn raw(&self, at: usize, node: &NodeState) -> i64;
-
-    fn normalise(_scores: &mut [i64]) {}
 
     fn preferences(&self, _node: &NodeState) -> Vec<(String, bool)> {
         Vec::new()
@@ -76,7 +82,11 @@ impl<S: NodeScore> Scorer for Remembered<S> {
             }
             *raw
         }));
-        S::normalise(scores);
+        S::NORMALISE.inspect(|normalise| normalise(scores));
+    }
+
+    fn is_absolute(&self) -> bool {
+        S::NORMALISE.is_none()
     }
 
     fn placed(&mut self, _: &Pod, at: usize) {
@@ -123,8 +133,20 @@ struct Plugin {
     scores: Vec<i64>,
 }
 
+impl Plugin {
+    fn add_to(&mut self, totals: &mut [i64], nodes: &[Arc<NodeState>], feasible: &[u32]) {
+        self.scores.clear();
+        self.scorer.score(nodes, feasible, &mut self.scores);
+        totals.iter_mut().zip(&self.scores).for_each(|(total, score)| *total += self.weight * score);
+    }
+}
+
 /// Every scoring plugin, prepared for one pod.
-pub struct Scorers(Vec<Plugin>);
+pub struct Scorers {
+    plugins: Vec<Plugin>,
+    /// Each node's total from the absolute plugins, or -1 where it is not known.
+    settled: Vec<i64>,
+}
 
 impl Scorers {
     pub fn prepare(world: &World<'_>, pod: &Pod) -> Self {
@@ -132,23 +154,33 @@ impl Scorers {
             let weight = Some(world.profile.weight(name)).filter(|weight| *weight > 0)?;
             Some(Plugin { name, weight, scorer: prepare(world, pod)?, scores: Vec::new() })
         });
-        Self(plugins.collect())
+        Self { plugins: plugins.collect(), settled: vec![-1; world.node_count()] }
     }
 
     /// The total of each feasible node.
     pub fn rank(&mut self, nodes: &[Arc<NodeState>], feasible: &[u32]) -> Vec<i64> {
         let mut totals = vec![0; feasible.len()];
-        for plugin in &mut self.0 {
-            plugin.scores.clear();
-            plugin.scorer.score(nodes, feasible, &mut plugin.scores);
-            totals.iter_mut().zip(&plugin.scores).for_each(|(total, score)| *total += plugin.weight * score);
-        }
+        self.plugins.iter_mut().for_each(|plugin| plugin.add_to(&mut totals, nodes, feasible));
         totals
+    }
+
+    /// The first of the nodes that [`Self::rank`] puts highest. Between siblings, most scores are not looked at again.
+    pub fn best(&mut self, nodes: &[Arc<NodeState>], feasible: &[u32]) -> Option<usize> {
+        let unknown: Vec<_> = feasible.iter().copied().filter(|at| self.settled[*at as usize] < 0).collect();
+        let (absolute, relative): (Vec<_>, Vec<_>) =
+            self.plugins.iter_mut().partition(|plugin| plugin.scorer.is_absolute());
+        let mut totals = vec![0; unknown.len()];
+        absolute.into_iter().for_each(|plugin| plugin.add_to(&mut totals, nodes, &unknown));
+        unknown.iter().zip(totals).for_each(|(at, total)| self.settled[*at as usize] = total);
+        let mut totals: Vec<_> = feasible.iter().map(|at| self.settled[*at as usize]).collect();
+        relative.into_iter().for_each(|plugin| plugin.add_to(&mut totals, nodes, feasible));
+        let best = totals.iter().copied().max()?;
+        totals.iter().position(|total| *total == best).map(|position| feasible[position] as usize)
     }
 
     /// The weighted scores of the node that had this position in the last ranking.
     pub fn breakdown(&self, position: usize) -> impl Iterator<Item = (&'static str, i64)> {
-        self.0.iter().map(move |plugin| (plugin.name, plugin.weight * plugin.scores[position]))
+        self.plugins.iter().map(move |plugin| (plugin.name, plugin.weight * plugin.scores[position]))
     }
 
     pub fn preferences(&self, at: usize, node: &NodeState) -> Vec<Preference> {
@@ -156,10 +188,11 @@ impl Scorers {
             let rule = plugin.name;
             plugin.scorer.preferences(at, node).into_iter().map(move |(wish, met)| Preference { rule, wish, met })
         };
-        self.0.iter().flat_map(of).collect()
+        self.plugins.iter().flat_map(of).collect()
     }
 
     pub fn placed(&mut self, pod: &Pod, at: usize) {
-        self.0.iter_mut().for_each(|plugin| plugin.scorer.placed(pod, at));
+        self.settled[at] = -1;
+        self.plugins.iter_mut().for_each(|plugin| plugin.scorer.placed(pod, at));
     }
 }

@@ -14,12 +14,10 @@ pub(super) fn prepare(world: &World<'_>, pod: &Pod) -> Prepared {
 }
 
 impl NodeScore for Preferred {
+    const NORMALISE: Option<fn(&mut [i64])> = Some(relative_to_best);
+
     fn raw(&self, _: usize, state: &NodeState) -> i64 {
         self.0.iter().filter(|term| term.preference.matches(&state.node)).map(|term| i64::from(term.weight)).sum()
-    }
-
-    fn normalise(scores: &mut [i64]) {
-        relative_to_best(scores);
     }
 
     fn preferences(&self, state: &NodeState) -> Vec<(String, bool)> {

@@ -11,7 +11,22 @@ use crate::schedule::world::World;
 struct SoftTaints(Arc<Shape>);
 
 pub(super) fn prepare(world: &World<'_>, pod: &Pod) -> Prepared {
-    per_node(world, SoftTaints(pod.shape.clone()))
+    let rule = SoftTaints(pod.shape.clone());
+    let mut tainted = world.snapshot.nodes().iter().filter(|state| state.traits.is_tainted);
+    if tainted.any(|state| rule.untolerated(state).next().is_some()) {
+        per_node(world, rule)
+    } else {
+        per_node(world, AllTolerated)
+    }
+}
+
+/// The same rule where no node has such a taint, which leaves nothing to scale.
+struct AllTolerated;
+
+impl NodeScore for AllTolerated {
+    fn raw(&self, _: usize, _: &NodeState) -> i64 {
+        BEST
+    }
 }
 
 impl SoftTaints {
@@ -26,13 +41,13 @@ impl SoftTaints {
 }
 
 impl NodeScore for SoftTaints {
-    fn raw(&self, _: usize, state: &NodeState) -> i64 {
-        self.untolerated(state).count() as i64
-    }
-
-    fn normalise(scores: &mut [i64]) {
+    const NORMALISE: Option<fn(&mut [i64])> = Some(|scores| {
         relative_to_best(scores);
         scores.iter_mut().for_each(|score| *score = BEST - *score);
+    });
+
+    fn raw(&self, _: usize, state: &NodeState) -> i64 {
+        self.untolerated(state).count() as i64
     }
 
     fn preferences(&self, state: &NodeState) -> Vec<(String, bool)> {

@@ -82,7 +82,7 @@ impl Demo {
     fn measure(&self) -> Usage {
         let mut usage = Usage { at: Some(self.now), ..Usage::default() };
         let mut random = fastrand::Rng::with_seed(self.now.duration_since(self.present).as_secs() as u64);
-        for state in self.snapshot.nodes().iter().filter(|state| state.node.is_ready()) {
+        for state in self.snapshot.nodes().iter().filter(|state| state.traits.is_ready) {
             let mut total = Some(Used { nanocores: 120_000_000, bytes: 900 << 20 });
             for pod in &state.pods {
                 let ([cpu, memory], requests) = (story::busyness(pod.workload().1), &pod.shape.footprint().requests);
@@ -118,7 +118,7 @@ impl Demo {
         for state in self.snapshot.nodes().to_vec() {
             for pod in state.pods.iter().filter(|pod| !pod.shape.belongs_to_node()) {
                 let grace = story::grace_seconds(pod.shape.workload().map_or("", |(_, name)| name));
-                match (pod.deleted, state.node.is_ready()) {
+                match (pod.deleted, state.traits.is_ready) {
                     (None, false) => self.stop(pod),
                     (Some(deleted), true) if self.now.as_second() - deleted.as_second() >= grace => {
                         _ = self.snapshot.remove(Kind::Pod, &pod.key())

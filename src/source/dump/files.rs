@@ -1,5 +1,6 @@
 //! Finds the files of a dump, and unwraps gzip, tar and text encodings.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
@@ -15,6 +16,9 @@ use crate::source::text::decoded;
 const HEAD_BYTES: u64 = 16 << 10;
 /// A `.json.gz` in a `.tar.gz` is wrapped three times.
 const MAX_WRAPPERS: usize = 3;
+/// Past its first bytes, a file may unpack to this many times what was read of it. Dumps stay under 100.
+const MAX_EXPANSION: u64 = 300;
+const FREELY_UNPACKED: u64 = 16 << 20;
 
 type Take<'a> = &'a mut dyn FnMut(Piece);
 
@@ -25,17 +29,17 @@ pub fn label(path: &Path) -> String {
 /// Only a path that cannot be opened is an error. Whatever goes wrong within it is a problem.
 pub fn cut(path: &Path, take: Take<'_>) -> io::Result<()> {
     if path == Path::new("-") {
-        cut_file(&label(path), &mut io::stdin().lock(), Origin::Named, take);
+        cut_file(&label(path), io::stdin().lock(), true, take);
     } else if !path.metadata()?.is_dir() {
-        cut_file(&label(path), &mut File::open(path)?, Origin::Named, take);
+        cut_file(&label(path), File::open(path)?, true, take);
     } else {
         for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
             let opened = entry.map_err(|error| (label(error.path().unwrap_or(path)), io::Error::from(error))).and_then(
                 |entry| {
                     let name = label(entry.path());
                     if entry.file_type().is_file() && may_hold_objects(entry.path()) {
-                        let mut file = File::open(entry.path()).map_err(|error| (name.clone(), error))?;
-                        cut_file(&name, &mut file, Origin::Found(0), take);
+                        let file = File::open(entry.path()).map_err(|error| (name.clone(), error))?;
+                        cut_file(&name, file, false, take);
                     }
                     Ok(())
                 },
@@ -48,12 +52,28 @@ pub fn cut(path: &Path, take: Take<'_>) -> io::Result<()> {
     Ok(())
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Origin {
-    /// The user asked for this very file.
-    Named,
-    /// It lies in a folder or an archive, inside this many wrappers, and may be anything.
-    Found(usize),
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    /// Whether the user asked for this very file. One in a folder or an archive may be anything.
+    is_named: bool,
+    wrappers: usize,
+    /// How much has been read of the outermost file.
+    read: &'a Cell<u64>,
+}
+
+/// Tells `on_read` how much has been read in all.
+struct Counted<R, F> {
+    bytes: R,
+    total: u64,
+    on_read: F,
+}
+
+impl<R: Read, F: FnMut(u64) -> io::Result<()>> Read for Counted<R, F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.bytes.read(buffer)?;
+        self.total += read as u64;
+        (self.on_read)(self.total).map(|()| read)
+    }
 }
 
 /// Logs quote objects, and are by far the largest files of a bundle.
@@ -66,20 +86,34 @@ fn may_hold_objects(path: &Path) -> bool {
         && matches!(extension, "json" | "yaml" | "yml" | "txt" | "tar" | "tgz" | "")
 }
 
-fn cut_file(name: &str, bytes: &mut dyn Read, origin: Origin, take: Take<'_>) {
-    let wrappers = if let Origin::Found(wrappers) = origin { wrappers } else { 0 };
-    if let Err(error) = unwrap(name, bytes, origin, wrappers, take) {
+fn cut_file(name: &str, bytes: impl Read, is_named: bool, take: Take<'_>) {
+    let read = &Cell::new(0);
+    let on_read = |total| {
+        read.set(total);
+        Ok(())
+    };
+    cut_part(name, &mut Counted { bytes, total: 0, on_read }, Place { is_named, wrappers: 0, read }, take);
+}
+
+fn cut_part(name: &str, bytes: &mut dyn Read, place: Place<'_>, take: Take<'_>) {
+    if let Err(error) = unwrap(name, bytes, place, take) {
         take(Piece { file: name.into(), body: Body::Problem(error.to_string()) });
     }
 }
 
-fn unwrap(name: &str, bytes: &mut dyn Read, origin: Origin, wrappers: usize, take: Take<'_>) -> io::Result<()> {
-    if wrappers > MAX_WRAPPERS {
+fn unwrap(name: &str, bytes: &mut dyn Read, place: Place<'_>, take: Take<'_>) -> io::Result<()> {
+    if place.wrappers > MAX_WRAPPERS {
         return Err(io::Error::other("it is packed too many times over"));
     }
-    let (head, mut bytes) = peek(bytes)?;
+    let ((head, mut bytes), within) = (peek(bytes)?, Place { wrappers: place.wrappers + 1, ..place });
     if head.starts_with(&[0x1f, 0x8b]) {
-        return unwrap(name, &mut MultiGzDecoder::new(bytes), origin, wrappers + 1, take);
+        let on_read = |total: u64| match total.saturating_sub(FREELY_UNPACKED) / MAX_EXPANSION > place.read.get() {
+            true => Err(io::Error::other(format!(
+                "it unpacks to over {MAX_EXPANSION} times its size; the rest was not read"
+            ))),
+            false => Ok(()),
+        };
+        return unwrap(name, &mut Counted { bytes: MultiGzDecoder::new(bytes), total: 0, on_read }, within, take);
     }
     if head.starts_with(b"PK\x03\x04") {
         return Err(io::Error::other("it is a zip archive: unpack it, and name the folder"));
@@ -89,14 +123,14 @@ fn unwrap(name: &str, bytes: &mut dyn Read, origin: Origin, wrappers: usize, tak
             let mut entry = entry?;
             let path = entry.path()?.into_owned();
             if entry.header().entry_type().is_file() && may_hold_objects(&path) {
-                cut_file(&format!("{name}/{}", path.display()), &mut entry, Origin::Found(wrappers + 1), take);
+                cut_part(&format!("{name}/{}", path.display()), &mut entry, Place { is_named: false, ..within }, take);
             }
         }
         return Ok(());
     }
     let (head, text) = peek(decoded(&mut bytes))?;
     let head = String::from_utf8_lossy(&head);
-    if origin != Origin::Named && !looks_like_kubernetes(name, &head) {
+    if !place.is_named && !looks_like_kubernetes(name, &head) {
         return Ok(());
     }
     let (file, text) = (Arc::<str>::from(name), BufReader::with_capacity(1 << 20, text));

@@ -1,38 +1,25 @@
-//! Finds the cluster as kubectl does, and sends it GET requests.
+//! Sends a cluster GET requests, and renews the credentials for them.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow};
+use arc_swap::ArcSwap;
 use http::{Request, Response, StatusCode, header};
 use http_body_util::BodyExt;
-use kube::client::Body;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::client::{AuthError, Body};
 use kube::{Client, Config};
 use tokio::sync::Mutex;
 
+use super::kubeconfig::{Target, configure};
 use crate::model::Text;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// The API server gives up on a request after a minute.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(65);
 const LEAST_CLIENT_AGE: Duration = Duration::from_secs(2);
-
-const CHOICES: &str = "Choose a source:
-  --kubeconfig FILE, --context NAME   a live cluster (or set KUBECONFIG, or run inside a pod)
-  --from PATH                         a dump, such as: kubectl get nodes,pods -A -o json
-  --demo                              a built-in cluster to look around in";
-
-#[derive(Debug, Clone, Default)]
-pub struct Target {
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
-    /// The user and the groups to act as.
-    pub user: Option<String>,
-    pub groups: Vec<String>,
-    /// Where to look for a kind that may not be listed across the cluster.
-    pub namespaces: Vec<Text>,
-}
+/// A credential plugin may wait for someone to sign in.
+const PLUGIN_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Connection {
     /// The kubeconfig's context, or `in-cluster`.
@@ -41,7 +28,9 @@ pub struct Connection {
     /// The namespace of the context, or of the pod that this runs in.
     pub(super) home: Text,
     pub(super) target: Target,
-    client: Mutex<(Client, Instant)>,
+    client: ArcSwap<Client>,
+    /// When the kubeconfig was last read, and the authorities that the client trusts.
+    renewal: Mutex<(Instant, Option<Vec<Vec<u8>>>)>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -52,13 +41,23 @@ pub enum Failure {
     Unreachable(String),
     #[error("the API server went silent")]
     Silent,
+    #[error("cannot get credentials: {0}")]
+    NoCredentials(String),
 }
 
 impl Failure {
     /// Keeps the innermost cause, which is the one that says what happened.
     pub fn unreachable(error: &(dyn std::error::Error + 'static)) -> Self {
-        let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-        Self::Unreachable(format!("cannot reach the API server: {cause}"))
+        let causes = || std::iter::successors(Some(error), |error| error.source());
+        // What a plugin printed can hold a token.
+        match causes().find_map(|cause| cause.downcast_ref()) {
+            Some(AuthError::AuthExecRun { out, .. }) => {
+                Self::NoCredentials(format!("their plugin ended with {}. Try kubectl to see why", out.status))
+            }
+            Some(AuthError::AuthExecParse(_)) => Self::NoCredentials("their plugin printed no ExecCredential".into()),
+            Some(other) => Self::NoCredentials(other.to_string()),
+            None => Self::Unreachable(format!("cannot reach the API server: {}", causes().last().unwrap_or(error))),
+        }
     }
 
     pub fn status(&self) -> Option<StatusCode> {
@@ -72,21 +71,24 @@ impl Connection {
         // The kubeconfig is read again for new credentials, and must not lead elsewhere then.
         target.context = context.clone();
         let (server, home) = (config.cluster_url.to_string(), config.default_namespace.as_str().into());
-        let client = Mutex::new((connect(config, &target).await?, Instant::now()));
-        Ok(Self { name: context.unwrap_or_else(|| "in-cluster".into()), server, home, target, client })
+        let renewal = Mutex::new((Instant::now(), config.root_cert.clone()));
+        let client = ArcSwap::from_pointee(connect(config, &target).await?);
+        Ok(Self { name: context.unwrap_or_else(|| "in-cluster".into()), server, home, target, client, renewal })
     }
 
     /// Sends the request, and returns once a successful reply has begun.
     pub async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Body>, Failure> {
-        let client = self.client.lock().await.0.clone();
+        let client = self.client.load_full();
         let reply = tokio::time::timeout(REQUEST_TIMEOUT, client.send(request.map(Body::from))).await;
         let failure = match reply.map_err(|_| Failure::Silent)? {
             Ok(reply) if reply.status().is_success() => return Ok(reply),
             Ok(reply) => refusal(reply).await,
             Err(error) => Failure::unreachable(&error),
         };
-        if failure.status().is_none_or(|status| status == StatusCode::UNAUTHORIZED) {
-            self.renew().await;
+        let is_refused =
+            failure.status() == Some(StatusCode::UNAUTHORIZED) || matches!(failure, Failure::NoCredentials(_));
+        if is_refused || failure.status().is_none() {
+            self.renew(is_refused || client.valid_until().is_some_and(|end| end <= jiff::Timestamp::now())).await;
         }
         Err(failure)
     }
@@ -95,18 +97,21 @@ impl Connection {
         read_body(self.send(request).await?).await
     }
 
-    /// Picks up a rotated token or certificate. If that fails, the old client stays.
-    async fn renew(&self) {
-        let mut current = self.client.lock().await;
-        if current.1.elapsed() >= LEAST_CLIENT_AGE {
-            if let Ok((config, _)) = configure(&self.target).await
-                && config.cluster_url.to_string() == self.server
-                && let Ok(client) = connect(config, &self.target).await
-            {
-                current.0 = client;
-            }
-            current.1 = Instant::now();
+    /// Picks up rotated credentials or a new authority. An outage alone runs no plugin, and keeps
+    /// what the client has refreshed. If renewing fails, the old client stays.
+    async fn renew(&self, has_expired: bool) {
+        let Some(mut last) = self.renewal.try_lock().ok().filter(|last| last.0.elapsed() >= LEAST_CLIENT_AGE) else {
+            return;
+        };
+        if let Ok((config, _)) = configure(&self.target).await
+            && config.cluster_url.to_string() == self.server
+            && (has_expired || config.root_cert != last.1)
+            && let Ok(client) = connect(config.clone(), &self.target).await
+        {
+            self.client.store(Arc::new(client));
+            last.1 = config.root_cert;
         }
+        last.0 = Instant::now();
     }
 }
 
@@ -125,34 +130,6 @@ async fn refusal(reply: Response<Body>) -> Failure {
     Failure::Refused { status, message, retry_after: seconds.map(Duration::from_secs) }
 }
 
-/// The configuration, and the name of its context if it came from a kubeconfig.
-async fn configure(target: &Target) -> anyhow::Result<(Config, Option<String>)> {
-    let file = match &target.kubeconfig {
-        Some(path) => Kubeconfig::read_from(path)
-            .map_err(without_quotes)
-            .with_context(|| format!("cannot read {}", path.display()))?,
-        None => match (Kubeconfig::read().map_err(without_quotes), Config::incluster()) {
-            (Ok(file), _) if !file.contexts.is_empty() => file,
-            (_, Ok(config)) if target.context.is_none() => return Ok((config, None)),
-            (Err(error), _) => bail!("found no cluster to read ({error}).\n{CHOICES}"),
-            (Ok(_), _) => bail!("found no cluster to read: the kubeconfig has no context.\n{CHOICES}"),
-        },
-    };
-    let known: Vec<_> = file.contexts.iter().map(|context| context.name.as_str()).collect();
-    let context = match target.context.as_ref().or(file.current_context.as_ref()).filter(|name| !name.is_empty()) {
-        Some(name) if known.contains(&name.as_str()) => name.clone(),
-        Some(name) => bail!("the kubeconfig has no context {name:?}. It has: {}", known.join(", ")),
-        None => bail!("the kubeconfig has no current context. It has: {}\n{CHOICES}", known.join(", ")),
-    };
-    let options = KubeConfigOptions { context: Some(context.clone()), ..KubeConfigOptions::default() };
-    Ok((Config::from_custom_kubeconfig(file, &options).await.map_err(without_quotes)?, Some(context)))
-}
-
-/// A parse error goes on to quote the kubeconfig's lines, credentials included.
-fn without_quotes(error: kube::config::KubeconfigError) -> anyhow::Error {
-    anyhow::anyhow!("{}", error.to_string().lines().next().unwrap_or_default())
-}
-
 async fn connect(mut config: Config, target: &Target) -> anyhow::Result<Client> {
     if target.user.is_some() {
         config.auth_info.impersonate = target.user.clone();
@@ -162,5 +139,9 @@ async fn connect(mut config: Config, target: &Target) -> anyhow::Result<Client> 
     // The watchers back off themselves, and say that the mirror is stale meanwhile.
     config.default_retry = false;
     // An exec plugin runs as a blocking child process.
-    tokio::task::spawn_blocking(|| Client::try_from(config)).await?.context("cannot set up the connection")
+    let building = tokio::time::timeout(PLUGIN_TIMEOUT, tokio::task::spawn_blocking(|| Client::try_from(config)));
+    building
+        .await
+        .context("the credential plugin does not finish")??
+        .map_err(|error| anyhow!(Failure::unreachable(&error)))
 }

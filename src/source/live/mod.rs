@@ -1,6 +1,7 @@
 //! A live cluster, listed and watched through kube. Nothing here ever writes to it.
 
 mod connection;
+mod kubeconfig;
 mod namespaces;
 mod usage;
 mod watch;
@@ -10,7 +11,8 @@ use std::sync::Arc;
 use tokio::sync::mpsc::Sender;
 use tokio::task::JoinSet;
 
-pub use self::connection::{Connection, Target};
+pub use self::connection::Connection;
+pub use self::kubeconfig::Target;
 pub use self::usage::measure;
 use super::{Event, Scope};
 use crate::model::Kind;

@@ -17,6 +17,13 @@ async fn list(connection: &Connection, scope: Scope, limit: u32) -> Option<Vec<u
     connection.fetch(requests(&scope).list(&ListParams::default().limit(limit)).ok()?).await.ok()
 }
 
+pub fn named_or_own(connection: &Connection) -> &[Text] {
+    match &connection.target.namespaces[..] {
+        [] => std::slice::from_ref(&connection.home),
+        named => named,
+    }
+}
+
 /// Those that were named. Else the account's own, and all others if they may be listed.
 async fn candidates(connection: &Connection) -> Vec<Text> {
     #[derive(Deserialize)]
@@ -28,14 +35,14 @@ async fn candidates(connection: &Connection) -> Vec<Text> {
         items: Vec<Item>,
     }
     if !connection.target.namespaces.is_empty() {
-        return connection.target.namespaces.clone();
+        return named_or_own(connection).into();
     }
     let body = list(connection, Scope::whole(Kind::Namespace), MOST_SEARCHED + 1).await;
     match body.and_then(|body| serde_json::from_slice(&body).ok()) {
         Some(List { items }) if items.len() <= MOST_SEARCHED as usize => {
             items.into_iter().map(|item| item.metadata.name).collect()
         }
-        _ => vec![connection.home.clone()],
+        _ => named_or_own(connection).into(),
     }
 }
 

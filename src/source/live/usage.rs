@@ -9,6 +9,7 @@ use serde::Deserialize;
 use tokio::sync::mpsc::Sender;
 
 use super::connection::Connection;
+use super::namespaces;
 use crate::model::usage::{Usage, Used};
 use crate::model::{Key, Quantity, Text};
 use crate::source::Event;
@@ -61,36 +62,59 @@ impl Item {
     }
 }
 
-async fn list(connection: &Connection, resource: &str) -> Result<Vec<Item>, String> {
-    let request = Request::get(format!("/apis/metrics.k8s.io/v1beta1/{resource}"))
-        .body(Vec::new())
-        .map_err(|error| error.to_string())?;
+/// Why there is no list: the status, if there was a reply, and the words.
+type Absence = (Option<StatusCode>, String);
+
+async fn list(connection: &Connection, resource: &str) -> Result<Vec<Item>, Absence> {
+    let unreadable = |cause: &dyn std::fmt::Display| format!("metrics.k8s.io cannot be read: {cause}");
+    let request = Request::get(format!("/apis/metrics.k8s.io/v1beta1/{resource}")).body(Vec::new());
+    let reply = tokio::time::timeout(PATIENCE, connection.fetch(request.map_err(|error| (None, unreadable(&error)))?));
     let body =
-        tokio::time::timeout(PATIENCE, connection.fetch(request)).await.map_err(|_| "metrics.k8s.io did not answer")?;
-    let body = body.map_err(|failure| match failure.status() {
-        Some(StatusCode::NOT_FOUND) => "the cluster does not serve metrics.k8s.io; install metrics-server".into(),
-        _ => format!("metrics.k8s.io cannot be read: {failure}"),
-    })?;
-    let list: List = tokio::task::block_in_place(|| serde_json::from_slice(&body))
-        .map_err(|error| format!("metrics.k8s.io cannot be read: {error}"))?;
+        reply.await.map_err(|_| (None, "metrics.k8s.io did not answer".into()))?.map_err(|failure| {
+            match failure.status() {
+                Some(StatusCode::NOT_FOUND) => {
+                    (None, "the cluster does not serve metrics.k8s.io; install metrics-server".into())
+                }
+                status => (status, unreadable(&failure)),
+            }
+        })?;
+    let list: List =
+        tokio::task::block_in_place(|| serde_json::from_slice(&body)).map_err(|error| (None, unreadable(&error)))?;
     Ok(list.items.unwrap_or_default())
 }
 
+/// Across the cluster or, failing that, in each namespace where it may be.
+async fn pods(connection: &Connection) -> Result<Vec<Item>, Absence> {
+    let refusal = match list(connection, "pods").await {
+        Err(refusal @ (Some(StatusCode::FORBIDDEN), _)) => refusal,
+        other => return other,
+    };
+    let mut found = None;
+    for namespace in namespaces::named_or_own(connection) {
+        if let Ok(items) = list(connection, &format!("namespaces/{namespace}/pods")).await {
+            found.get_or_insert_with(Vec::new).extend(items);
+        }
+    }
+    found.ok_or(refusal)
+}
+
 pub async fn measure(connection: &Connection) -> Usage {
-    let mut usage = Usage::default();
-    let read = async {
-        let nodes = list(connection, "nodes").await?;
-        usage.at = nodes.iter().filter_map(|node| node.timestamp).max();
-        usage.nodes = nodes.iter().filter_map(|node| Some((node.metadata.name.clone(), node.used()?))).collect();
-        let pods = list(connection, "pods").await?;
-        usage.pods = pods
+    let nodes = list(connection, "nodes").await;
+    let pods = match &nodes {
+        Ok(_) | Err((Some(StatusCode::FORBIDDEN), _)) => pods(connection).await,
+        Err(_) => Ok(Vec::new()),
+    };
+    let failure = [&nodes, &pods].into_iter().find_map(|list| Some(list.as_ref().err()?.1.clone()));
+    let [nodes, pods] = [nodes, pods].map(Result::unwrap_or_default);
+    Usage {
+        at: [&nodes, &pods].into_iter().find_map(|items| items.iter().filter_map(|item| item.timestamp).max()),
+        nodes: nodes.iter().filter_map(|node| Some((node.metadata.name.clone(), node.used()?))).collect(),
+        pods: pods
             .iter()
             .filter_map(|pod| Some((Key::new(&pod.metadata.namespace, &pod.metadata.name), pod.used()?)))
-            .collect();
-        Ok(())
-    };
-    let failure = read.await.err();
-    Usage { failure, ..usage }
+            .collect(),
+        failure,
+    }
 }
 
 pub async fn poll(connection: Arc<Connection>, events: Sender<Event>) {

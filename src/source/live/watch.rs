@@ -10,6 +10,7 @@ use futures::future::BoxFuture;
 use http::{HeaderValue, StatusCode, header};
 use http_body_util::BodyExt;
 use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::StatusDetails;
 use kube::api::{ListParams, WatchParams};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -20,9 +21,11 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::connection::{Connection, Failure};
 use super::{namespaces, requests};
 use crate::model::{Change, Key, Kind, Text};
+use crate::source::dump::MAX_OBJECT_BYTES;
 use crate::source::{Event, Scope, decode};
 
 const PAGE_SIZE: u32 = 500;
+const LARGEST_PAGE: u32 = 8000;
 /// The server ends each watch after this long, so longer silence means a dead connection.
 const WATCH_SECONDS: u32 = 20;
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -63,6 +66,7 @@ struct Envelope {
     metadata: Position,
     code: u16,
     message: String,
+    details: Option<StatusDetails>,
 }
 
 pub struct Watcher {
@@ -76,6 +80,7 @@ pub struct Watcher {
     heard: Timestamp,
     lost: bool,
     delay: Duration,
+    page_size: u32,
     /// Whether it may still fall back on single namespaces, and when they were last searched.
     may_split: bool,
     searched: Option<Instant>,
@@ -99,6 +104,7 @@ impl Watcher {
             heard: Timestamp::now(),
             lost: false,
             delay: FIRST_DELAY,
+            page_size: PAGE_SIZE,
             searched: None,
             parts: Default::default(),
         }
@@ -155,7 +161,11 @@ impl Watcher {
             Some(StatusCode::NOT_FOUND) => self.denied(reason, false).await,
             _ => self.tell(Event::Lost { scope, since, reason }).await,
         }
-        let asked = if let Failure::Refused { retry_after, .. } = failure { retry_after } else { None };
+        self.back_off(&failure).await;
+    }
+
+    async fn back_off(&mut self, failure: &Failure) {
+        let asked = if let Failure::Refused { retry_after, .. } = failure { *retry_after } else { None };
         let backoff = self.delay.mul_f64(0.75 + fastrand::f64() / 2.0);
         sleep(backoff.max(asked.unwrap_or_default().min(LONGEST_RETRY_AFTER))).await;
         self.delay = LONGEST_DELAY.min(self.delay * 2);
@@ -166,9 +176,27 @@ impl Watcher {
             self.ask_version().await;
         }
         self.tell(Event::ListBegan(self.scope.clone())).await;
-        let mut parameters = ListParams::default().limit(PAGE_SIZE);
+        let mut parameters = ListParams::default().limit(self.page_size);
         loop {
-            let body = self.connection.fetch(self.requests.list(&parameters).map_err(garbled)?).await?;
+            let body = match self.connection.fetch(self.requests.list(&parameters).map_err(garbled)?).await {
+                Ok(body) => body,
+                // Starting over would only add to the load of a server that asks for less.
+                Err(failure)
+                    if failure.status() == Some(StatusCode::TOO_MANY_REQUESTS)
+                        && parameters.continue_token.is_some() =>
+                {
+                    self.back_off(&failure).await;
+                    continue;
+                }
+                Err(failure) => {
+                    // The list outlasted a compaction. Larger pages are quicker, and unlike a list
+                    // with no limit they cannot exhaust the server's memory.
+                    if failure.status() == Some(StatusCode::GONE) {
+                        self.page_size = LARGEST_PAGE.min(self.page_size * 2);
+                    }
+                    return Err(failure);
+                }
+            };
             let scope = self.scope.clone();
             let (position, events) =
                 tokio::task::spawn_blocking(move || read_page(scope, &body)).await.map_err(garbled)??;
@@ -200,10 +228,11 @@ impl Watcher {
         let mut request =
             self.requests.watch(&WatchParams::default().timeout(WATCH_SECONDS), version).map_err(garbled)?;
         request.headers_mut().insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-        let reply = timeout_at(Instant::now() + PATIENCE * 2, self.connection.send(request)).await;
+        // Some proxies hold the headers back until the first event, which may be the last bookmark.
+        let silence = Duration::from_secs(WATCH_SECONDS.into()) + PATIENCE;
+        let reply = timeout_at(Instant::now() + silence, self.connection.send(request)).await;
         let mut body = reply.map_err(|_| Failure::Silent)??.into_body();
         let (began, mut unread) = (Instant::now(), Vec::new());
-        let silence = Duration::from_secs(WATCH_SECONDS.into()) + PATIENCE;
         loop {
             self.heard = Timestamp::now();
             if self.lost && began.elapsed() >= CATCH_UP {
@@ -216,32 +245,39 @@ impl Watcher {
                 Err(_) => return Err(Failure::Silent),
                 Ok(Some(frame)) => {
                     let frame = frame.map_err(|error| Failure::unreachable(&error))?;
-                    unread.extend(frame.data_ref().into_iter().flatten());
+                    unread.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
+                    if unread.len() > MAX_OBJECT_BYTES {
+                        return Err(garbled(format_args!("an event is larger than {} MiB", MAX_OBJECT_BYTES >> 20)));
+                    }
                     let whole = unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
-                    for line in unread[..whole].split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
+                    for line in String::from_utf8_lossy(&unread[..whole]).lines().filter(|line| !line.is_empty()) {
                         self.take(line).await?;
                     }
                     unread.drain(..whole);
                 }
-                Ok(None) if !unread.is_empty() || began.elapsed() < CATCH_UP => {
+                // The server also ends a watch that has fallen behind, and that one goes on from where it got to.
+                Ok(None)
+                    if !unread.is_empty() || began.elapsed() < CATCH_UP && self.version.as_deref() == Some(version) =>
+                {
                     return Err(Failure::Unreachable("the API server cut the watch short".into()));
                 }
                 Ok(None) => {
-                    self.delay = FIRST_DELAY;
+                    self.delay = if began.elapsed() < CATCH_UP { self.delay } else { FIRST_DELAY };
                     return Ok(());
                 }
             }
         }
     }
 
-    async fn take(&mut self, line: &[u8]) -> Result<(), Failure> {
-        let Line { r#type, object } = serde_json::from_slice(line).map_err(garbled)?;
-        let Envelope { metadata, code, message } = serde_json::from_str(object.get()).map_err(garbled)?;
+    async fn take(&mut self, line: &str) -> Result<(), Failure> {
+        let Line { r#type, object } = serde_json::from_str(line).map_err(garbled)?;
+        let Envelope { metadata, code, message, details } = serde_json::from_str(object.get()).map_err(garbled)?;
         let removal = Change::Remove(self.scope.kind, Key::new(&metadata.namespace, &metadata.name));
         let change = match r#type {
             "ERROR" => {
                 let status = StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-                return Err(Failure::Refused { status, message, retry_after: None });
+                let seconds = details.and_then(|details| details.retry_after_seconds?.try_into().ok());
+                return Err(Failure::Refused { status, message, retry_after: seconds.map(Duration::from_secs) });
             }
             "DELETED" => Some(removal),
             "ADDED" | "MODIFIED" => match decode::from_json(self.scope.kind, object.get().as_bytes()) {

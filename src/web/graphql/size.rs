@@ -23,7 +23,7 @@ pub fn check(request: &mut Request) -> Result<(), Problem> {
     } else if request.query.matches(['{', '[']).count() > MAX_BRACKETS {
         Some(format!("opens more than {MAX_BRACKETS} brackets: pass a manifest as a variable"))
     } else {
-        request.parsed_query().ok().and_then(|document| excess(document))
+        request.parsed_query().ok().and_then(excess)
     };
     excess.map_or(Ok(()), |excess| Err(Problem::bad(format!("the query {excess}"))))
 }

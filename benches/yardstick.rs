@@ -1,6 +1,8 @@
 //! The unit of time: a bare pass, which decodes only the names, labels and container resources of
 //! the dump, on one thread.
 
+#![allow(dead_code, reason = "the fields are decoded for what that costs")]
+
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
@@ -67,15 +69,34 @@ impl Pass {
             })?;
             fastest = fastest.min(began.elapsed());
         }
-        println!("| A bare pass | {fastest:.2?} | 1 |");
+        println!("| A bare pass | {fastest:.2?}, 1 |");
         Ok(Self(fastest))
     }
 
-    pub fn report(self, what: &str, took: Duration) {
-        let passes = took.div_duration_f64(self.0);
-        let ratio = if passes < 0.5 { format!("1/{:.1}", 1.0 / passes) } else { format!("{passes:.2}") };
-        println!("| {what} | {took:.1?} | {ratio} |");
+    /// `12.5ms, 1/100`.
+    pub fn describe(self, took: Duration) -> String {
+        match took.div_duration_f64(self.0) {
+            passes @ ..0.1 => format!("{took:.1?}, 1/{:.0}", 1.0 / passes),
+            passes @ ..0.5 => format!("{took:.0?}, 1/{:.1}", 1.0 / passes),
+            passes => format!("{took:.2?}, {passes:.2}"),
+        }
     }
+
+    pub fn report(self, what: &str, took: Duration) {
+        println!("| {what} | {} |", self.describe(took));
+    }
+}
+
+/// Without the flag that cargo adds.
+pub fn arguments() -> Vec<String> {
+    std::env::args().skip(1).filter(|argument| argument != "--bench").collect()
+}
+
+/// `cargo test --all-targets` gives no arguments, and must not fail for that.
+pub fn usage() -> anyhow::Result<()> {
+    anyhow::ensure!(arguments().is_empty(), "there is no such benchmark");
+    println!("run: python3 -m scripts.bench");
+    Ok(())
 }
 
 /// The times of `runs` calls, sorted.

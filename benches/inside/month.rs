@@ -97,7 +97,7 @@ pub fn measure(dump: &Path, pass: Pass) -> anyhow::Result<()> {
     }
     runtime.block_on(history.stop());
     println!(
-        "| On disk for each pod lifetime | {} bytes | |",
+        "| On disk for each pod lifetime | {} bytes |",
         Store::file_in(folder.path()).metadata()?.len() / REPLACEMENTS as u64
     );
     Ok(())

@@ -1,0 +1,16 @@
+//! What is measured of the binary, from outside. `python3 -m scripts.bench` runs it.
+
+mod process;
+mod serving;
+mod soak;
+mod stand_in;
+#[path = "../yardstick.rs"]
+mod yardstick;
+
+fn main() -> anyhow::Result<()> {
+    match &yardstick::arguments()[..] {
+        [part, dump] if part == "serving" => serving::measure(dump.as_ref(), yardstick::Pass::measure(dump.as_ref())?),
+        [part, dump] if part == "soak" => soak::run(dump.as_ref()),
+        _ => yardstick::usage(),
+    }
+}

@@ -1,0 +1,29 @@
+"""Runs the benchmarks and prints their tables: python3 -m scripts.bench [PART...]"""
+
+import subprocess
+import sys
+from collections.abc import Callable
+
+from . import growth, peers
+from .tools import cargo_bench, dump
+
+
+def in_rust(target: str, part: str, nodes: int, *more: str) -> None:
+    command = cargo_bench(target, part, dump(nodes), *more)
+    print("| What | Measured |\n| --- | --- |", flush=True)
+    subprocess.run(command, check=True)
+
+
+PARTS: dict[str, Callable[[], None]] = {
+    "peers": peers.measure,
+    "serving": lambda: in_rust("outside", "serving", 5000),
+    "history": lambda: in_rust("inside", "history", 5000),
+    "growth": growth.measure,
+    "soak": lambda: in_rust("outside", "soak", 5000),
+}
+
+if not set(sys.argv[1:]) <= set(PARTS):
+    sys.exit(f"{__doc__}\nThe parts are {', '.join(PARTS)}. With none named, all run.")
+for name in sys.argv[1:] or PARTS:
+    print(f"\n## {name}\n", flush=True)
+    PARTS[name]()

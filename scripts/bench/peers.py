@@ -1,0 +1,92 @@
+"""Stowage beside kubectl, kubectl-view-allocations and kube-scheduler, on one real control plane."""
+
+import json
+import re
+import ssl
+import subprocess
+import urllib.request
+
+from ..agreement.objects import HOST, ZONE, Json, obj, plain_spec
+from ..agreement.plane import Plane, control_plane, environment, wait_for
+from ..big_cluster import fill_etcd, objects
+from .server import serving_cost
+from .tools import FOLDER, PODS_PER_NODE, Cost, cargo_bench, dump
+
+NODES, PORT, PROBES = 1000, 17000, 50
+OWN = {"labelSelector": {"matchLabels": {"app": "probe"}}}
+CONSTRAINTS: dict[str, Json] = {
+    "Deciding one pod": {},
+    "With spread and anti-affinity": {
+        "topologySpreadConstraints": [{**OWN, "topologyKey": ZONE, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}],
+        "affinity": {
+            "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{**OWN, "topologyKey": HOST}]}
+        },
+    },
+}
+
+
+def probe(name: str, constraints: Json) -> Json:
+    return obj("Pod", name, "default", labels={"app": "probe"}, spec={**plain_spec("500m", "1Gi"), **constraints})
+
+
+def decisions(plane: Plane) -> tuple[float, float]:
+    """How many pods the scheduler has decided, and the seconds that its algorithm took for them."""
+    tls = ssl.create_default_context()
+    tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE  # it signs its own certificate, in memory
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls))
+    with opener.open(f"https://127.0.0.1:{plane.port + 3}/metrics") as reply:
+        found = dict(re.findall(r"scheduling_algorithm_duration_seconds_(\w+) (\S+)", reply.read().decode()))
+    return float(found["count"]), float(found["sum"])
+
+
+def decide(plane: Plane, pod: Json) -> None:
+    plane.api.create(pod)
+    wait_for("a placement", lambda: plane.api.get(pod)["spec"].get("nodeName"))
+    plane.api.delete(pod)
+
+
+def scheduler_time(plane: Plane, constraints: Json) -> float:
+    """Each pod is decided alone, and goes before the next comes."""
+    count, seconds = decisions(plane)
+    for number in range(PROBES):
+        decide(plane, probe(f"probe-{number}", constraints))
+    after = decisions(plane)
+    return (after[1] - seconds) / (after[0] - count)
+
+
+def row(what: str, ours: float, peers: dict[str, float], unit: str) -> None:
+    def shown(value: float) -> str:
+        return f"{value:,.{0 if value >= 20 else 2}f} {unit}"
+
+    others = "; ".join(f"{name} {shown(value)}" for name, value in peers.items())
+    print(f"| {what} | {shown(ours)} | {others} | 1/{min(peers.values()) / ours:.1f} |", flush=True)
+
+
+def measure() -> None:
+    allocations = FOLDER / "bin/kubectl-view-allocations"
+    if not allocations.exists():
+        subprocess.run(["cargo", "install", "--locked", "--root", FOLDER, allocations.name], check=True)
+    manifests = [json.dumps(probe("probe", constraints)) for constraints in CONSTRAINTS.values()]
+    engine = subprocess.check_output(cargo_bench("inside", "engine", dump(NODES), *manifests), text=True).split()
+    with control_plane(PORT) as plane:
+        fill_etcd(PORT + 1, objects(NODES, NODES * PODS_PER_NODE))
+        plane.restart(SCHEDULER_V="0")
+        env = environment(plane.kubeconfig)
+        ours, viewer = serving_cost([], env), Cost.of([str(allocations)], env)
+        kubectl = [
+            str(plane.binaries / "kubectl"),
+            f"--cache-dir={plane.folder}/cache",
+            "get",
+            "pods",
+            "-A",
+            "-o",
+            "json",
+        ]
+        peaks = {"view-allocations": viewer.peak, "kubectl": Cost.of(kubectl, env).peak}
+        times = [scheduler_time(plane, constraints) for constraints in CONSTRAINTS.values()]
+        peaks["kube-scheduler"] = Cost.so_far(int((plane.folder / "scheduler.pid").read_text())).peak
+    print("| What | Stowage | Peers | Of the best peer |\n| --- | --- | --- | --- |")
+    row("Peak memory", ours.peak, peaks, "MB")
+    row("CPU time to the first full answer", ours.cpu, {"view-allocations": viewer.cpu}, "s")
+    for what, own, theirs in zip(CONSTRAINTS, engine, times, strict=True):
+        row(what, float(own) * 1000, {"kube-scheduler": theirs * 1000}, "ms")

@@ -1,0 +1,66 @@
+"""What the benchmarks share: dumps, builds and the cost of a process."""
+
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent.parent
+FOLDER = ROOT / "target/bench"
+PODS_PER_NODE = 30
+
+
+def generator(nodes: int) -> list[str]:
+    return [sys.executable, str(ROOT / "scripts/big_cluster.py"), str(nodes), str(nodes * PODS_PER_NODE)]
+
+
+def dump(nodes: int) -> Path:
+    if not (path := FOLDER / f"{nodes}.json").exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        with (partial := path.with_suffix(".partial")).open("wb") as file:
+            subprocess.run(generator(nodes), stdout=file, check=True)
+        partial.rename(path)
+    return path
+
+
+def stowage() -> Path:
+    """The binary that STOWAGE names, or else a release build."""
+    if "STOWAGE" not in os.environ:
+        subprocess.run(["cargo", "build", "--quiet", "--release"], cwd=ROOT, check=True)
+    return Path(os.environ.get("STOWAGE", ROOT / "target/release/stowage"))
+
+
+def cargo_bench(name: str, *arguments: str | Path) -> list[str]:
+    return [
+        "cargo",
+        "bench",
+        "--quiet",
+        f"--manifest-path={ROOT}/Cargo.toml",
+        "--bench",
+        name,
+        "--",
+        *map(str, arguments),
+    ]
+
+
+@dataclass(frozen=True)
+class Cost:
+    """CPU time in seconds, and the peak of the resident set in MB."""
+
+    cpu: float
+    peak: float
+
+    @classmethod
+    def so_far(cls, pid: int) -> "Cost":
+        user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        peak = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
+        return cls((int(user) + int(system)) / os.sysconf("SC_CLK_TCK"), int(peak) * 1024 / 1e6)
+
+    @classmethod
+    def of(cls, command: list[str], env: dict[str, str]) -> "Cost":
+        with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise RuntimeError(f"{command} failed")
+        return cls(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
