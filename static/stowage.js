@@ -48,7 +48,8 @@ async function load(address) {
  * @param {HTMLElement} sections
  */
 async function refresh(sections) {
-  if (!document.body.classList.contains("panel") && (await load("/pulse")) === sections.dataset.pulse) return;
+  const pulse = `/pulse?cluster=${encodeURIComponent(sections.dataset.cluster ?? "")}`;
+  if (!document.body.classList.contains("panel") && (await load(pulse)) === sections.dataset.pulse) return;
   const fresh = new DOMParser().parseFromString(await load(location.href), "text/html");
   // While the server is starting or busy, the last good data says more than its apology.
   if (sections.children.length > 0 && fresh.querySelector("#sections[data-waiting]")) throw new Error("not ready");

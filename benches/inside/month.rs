@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::history::{COARSE, History, Moment, Retention, Store, timestamp};
+use crate::history::{Archive, COARSE, History, Location, Moment, Retention, timestamp};
 use crate::model::attribute::Attribute;
 use crate::model::pod::Phase;
 use crate::model::series::Subject;
@@ -59,8 +59,9 @@ pub fn measure(dump: &Path, pass: Pass) -> anyhow::Result<()> {
     let (runtime, folder, name) = (tokio::runtime::Runtime::new()?, tempfile::tempdir()?, "big".into());
     let end = jiff::Timestamp::now().as_millisecond();
     let start = end - 30 * DAY;
-    let history =
-        runtime.block_on(History::record(folder.path(), &name, Retention { age: 30 * DAY, bytes: i64::MAX }))?;
+    let retention = Retention { age: 30 * DAY, bytes: i64::MAX };
+    let archive = runtime.block_on(Archive::open(Location::Folder(folder.path().into()), retention))?;
+    let history = runtime.block_on(archive.record(&name))?;
     churn(crate::source::dump::read(&[dump.into()])?.snapshot, start, &history);
     runtime.block_on(history.catch_up(end, Duration::from_secs(600)));
     let (first, far) = (start - start % (2 * COARSE), Instant::now() + Duration::from_secs(3600));
@@ -96,9 +97,10 @@ pub fn measure(dump: &Path, pass: Pass) -> anyhow::Result<()> {
         pass.report(&format!("Loading a moment, the slowest of {what}"), slowest);
     }
     runtime.block_on(history.stop());
+    runtime.block_on(archive.close());
     println!(
         "| On disk for each pod lifetime | {} bytes |",
-        Store::file_in(folder.path()).metadata()?.len() / REPLACEMENTS as u64
+        folder.path().join("history.sqlite").metadata()?.len() / REPLACEMENTS as u64
     );
     Ok(())
 }

@@ -10,7 +10,7 @@ use jiff::SignedDuration;
 use super::questions::Question;
 use crate::model::selector_syntax::is_dns_label;
 use crate::model::{Quantity, Text};
-use crate::service::moment::parse_duration;
+use crate::service::when::parse_duration;
 
 /// How full a Kubernetes cluster is, what changed, and what would happen if.
 #[derive(Parser)]
@@ -29,6 +29,8 @@ pub struct Arguments {
 pub enum Command {
     /// Serve the dashboard, REST and GraphQL, and record history
     Serve(Serve),
+    /// Only record history, into a database from which `serve` shows the whole fleet
+    Collect(Collect),
     #[command(flatten)]
     Ask(Question),
     /// Write a moment as a dump that --from opens, with no secrets in it
@@ -37,6 +39,8 @@ pub enum Command {
     Import(Import),
     /// Copy the history of a data folder, even while it is being written
     Backup(Backup),
+    /// Copy the history of a data folder into PostgreSQL
+    Copy(CopyHistory),
     /// Sign a link that opens one panel without signing in
     EmbedLink(EmbedLink),
     /// Print a shell's completions
@@ -49,9 +53,12 @@ pub struct Source {
     /// The kubeconfig of a live cluster [default: found as kubectl finds it]
     #[arg(long, value_name = "FILE", env = "STOWAGE_KUBECONFIG", conflicts_with_all = ["from", "demo", "history"])]
     pub kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context
-    #[arg(long, value_name = "NAME", env = "STOWAGE_CONTEXT", conflicts_with_all = ["from", "demo", "history"])]
-    pub context: Option<String>,
+    /// The kubeconfig's context. Repeatable
+    #[arg(long, value_name = "NAME", env = "STOWAGE_CONTEXT", value_delimiter = ',', conflicts_with_all = ["from", "demo", "history"])]
+    pub context: Vec<String>,
+    /// Every context of the kubeconfig
+    #[arg(long, env = "STOWAGE_ALL_CONTEXTS", conflicts_with_all = ["context", "from", "demo", "history"])]
+    pub all_contexts: bool,
     /// The user to act as
     #[arg(long = "as", value_name = "USER", env = "STOWAGE_AS", conflicts_with_all = ["from", "demo", "history"])]
     pub user: Option<String>,
@@ -61,7 +68,7 @@ pub struct Source {
     /// Where to look if the account may not list across the cluster [default: wherever it may]
     #[arg(long, value_name = "NAME", env = "STOWAGE_NAMESPACES", value_delimiter = ',', value_parser = namespace, conflicts_with_all = ["from", "demo", "history"])]
     pub namespaces: Vec<Text>,
-    /// A dump: a file or folder, JSON or YAML, plain or gzipped, or - for standard input. Repeatable
+    /// A dump: a file or folder, JSON or YAML, plain or gzipped, or - for standard input. Repeatable; each NAME is a cluster
     #[arg(long, value_name = "[NAME=]PATH", env = "STOWAGE_FROM", conflicts_with_all = ["demo", "history"])]
     pub from: Vec<PathBuf>,
     /// A built-in cluster
@@ -73,6 +80,9 @@ pub struct Source {
     /// The name under which the cluster is shown and recorded [default: the context's]
     #[arg(long, value_name = "NAME", env = "STOWAGE_CLUSTER_NAME", conflicts_with = "history")]
     pub cluster_name: Option<String>,
+    /// Keep history in PostgreSQL. With no other source, read the clusters that collectors record there
+    #[arg(long, value_name = "URL", env = "STOWAGE_DATABASE_URL", hide_env_values = true)]
+    pub database_url: Option<String>,
     #[command(flatten)]
     pub data: DataDir,
 }
@@ -103,21 +113,40 @@ pub struct Serve {
     /// The address to listen on
     #[arg(long, value_name = "ADDRESS", env = "STOWAGE_LISTEN", default_value = "127.0.0.1:8080", value_parser = address)]
     pub listen: SocketAddr,
-    /// How long history is kept
-    #[arg(long, value_name = "TIME", env = "STOWAGE_RETENTION", default_value = "30d", value_parser = parse_duration)]
-    pub retention: SignedDuration,
-    /// How large history may grow before the oldest goes
-    #[arg(long, value_name = "SIZE", env = "STOWAGE_RETENTION_SIZE", default_value = "10Gi")]
-    pub retention_size: Quantity,
-    /// How log lines are written to standard error
-    #[arg(long, value_name = "FORMAT", env = "STOWAGE_LOG_FORMAT", default_value = "text")]
-    pub log_format: LogFormat,
+    /// How much memory the clusters that are loaded from a database may take [default: 640Mi]
+    #[arg(long, value_name = "SIZE", env = "STOWAGE_MEMORY_BUDGET")]
+    pub memory_budget: Option<Quantity>,
+    #[command(flatten)]
+    pub recording: Recording,
     #[command(flatten)]
     pub access: AccessFlags,
     #[command(flatten)]
     pub source: Source,
     #[command(flatten)]
     pub simulation: Simulation,
+}
+
+#[derive(Args)]
+pub struct Collect {
+    #[command(flatten)]
+    pub recording: Recording,
+    #[command(flatten)]
+    pub source: Source,
+    #[command(flatten)]
+    pub simulation: Simulation,
+}
+
+#[derive(Args)]
+pub struct Recording {
+    /// How long history is kept
+    #[arg(long, value_name = "TIME", env = "STOWAGE_RETENTION", default_value = "30d", value_parser = parse_duration)]
+    pub retention: SignedDuration,
+    /// How large history may grow before the oldest goes: the file, or each cluster in a database
+    #[arg(long, value_name = "SIZE", env = "STOWAGE_RETENTION_SIZE", default_value = "10Gi")]
+    pub retention_size: Quantity,
+    /// How log lines are written to standard error
+    #[arg(long, value_name = "FORMAT", env = "STOWAGE_LOG_FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -193,6 +222,9 @@ pub struct Export {
     /// The moment to write, from recorded history
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     pub at: Option<String>,
+    /// The cluster to write, where the source has several
+    #[arg(long, value_name = "NAME")]
+    pub cluster: Option<String>,
     #[command(flatten)]
     pub source: Source,
 }
@@ -214,6 +246,15 @@ pub struct Backup {
     /// The folder to copy into. To restore, use it as --data-dir
     #[arg(value_name = "DIR")]
     pub target: PathBuf,
+    #[command(flatten)]
+    pub data: DataDir,
+}
+
+#[derive(Args)]
+pub struct CopyHistory {
+    /// The database, which must hold none of the folder's clusters yet
+    #[arg(long, value_name = "URL", env = "STOWAGE_DATABASE_URL", hide_env_values = true)]
+    pub database_url: String,
     #[command(flatten)]
     pub data: DataDir,
 }

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 
-use super::open::{Purpose, open, read_text};
+use super::open::{Purpose, open};
 use super::questions::{self, Asked, Common, Flags, SERVER_VARIABLE};
+use super::settings::read_text;
 use super::{print, progress, remote, warn};
 use crate::model::units::{count, grouped};
 use crate::service::Params;
@@ -15,6 +16,8 @@ use crate::view::answers::{self, Format, Printout, Question, Topic};
 pub async fn answer(question: questions::Question) -> anyhow::Result<bool> {
     use questions::Question::*;
     match question {
+        Clusters(asked) => ask(Topic::Clusters, asked).await,
+        Where(asked) => ask(Topic::Where, asked).await,
         Nodes(asked) => ask(Topic::Nodes, asked).await,
         Groups(asked) => ask(Topic::Groups, asked).await,
         Namespaces(asked) => ask(Topic::Namespaces, asked).await,
@@ -46,7 +49,9 @@ fn manifest_files(path: &Path) -> std::io::Result<Vec<PathBuf>> {
 }
 
 fn params(flags: &impl Flags, common: &Common) -> anyhow::Result<Params> {
-    let mut params = Params::default().with("at", common.at.as_deref().unwrap_or(""));
+    let mut params = Params::default()
+        .with("at", common.at.as_deref().unwrap_or(""))
+        .with("cluster", common.cluster.as_deref().unwrap_or(""));
     for (name, values) in flags.pairs() {
         params = match name {
             "manifest" if !values.is_empty() => {
@@ -102,19 +107,23 @@ async fn locally(Question { topic, params, format }: Question, common: &Common) 
     let is_past = topic.reads_history() || params.get("at").is_some_and(|at| at != "now");
     let purpose = if is_past { Purpose::Past } else { Purpose::Present { usage: params.text("usage") == "true" } };
     let reading = || format!("Reading the cluster: {}", count(decoded(), "object"));
-    let opened = progress::during(reading, open(&common.source, &common.simulation, purpose)).await?;
-    let cluster = opened.cluster.clone();
-    let working = move || match cluster.reports.progress() {
+    let opened =
+        progress::during(reading, open(&common.source, common.simulation.settings(common.source.demo)?, purpose))
+            .await?;
+    let members = opened.fleet.members();
+    let working = move || match members.iter().find_map(|cluster| cluster.reports.progress()) {
         Some((tried, total)) => format!("Tried {} of {}", grouped(tried as i64), grouped(total as i64)),
         None => "Working".into(),
     };
-    let work = opened.cluster.read(params, topic.weight(), move |on, with| answers::print(topic, format, on, with));
+    let work = opened.fleet.read(opened.fleet.all_unless_named(params), topic.demand(), move |on, with| {
+        answers::print(topic, format, on, with)
+    });
     Ok(progress::during(working, work).await?)
 }
 
 async fn ask<T: clap::Args + Flags>(topic: Topic, Asked { own, common }: Asked<T>) -> anyhow::Result<bool> {
     let question = Question { topic, params: params(&own, &common)?, format: common.output };
-    if topic == Topic::WhatIf {
+    if matches!(topic, Topic::WhatIf | Topic::Where) {
         check_what_if(&question.params)?;
     }
     let Printout { output, warnings, yes } = match server(&common)? {

@@ -8,6 +8,7 @@ mod progress;
 mod questions;
 mod remote;
 mod serve;
+mod settings;
 mod store;
 
 use std::io::Write;
@@ -16,7 +17,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
-use self::args::{Arguments, Command};
+use self::args::{Arguments, Collect, Command, Serve};
 use self::log::{fail, warn};
 
 /// The answer is no: a what-if's verdict is not `fits`.
@@ -30,7 +31,12 @@ pub fn run() -> ExitCode {
         std::env::args_os().next().is_some_and(|path| Path::new(&path).file_stem() == Some("kubectl-stowage".as_ref()));
     let parser = Arguments::command().bin_name(if is_plugin { "kubectl stowage" } else { "stowage" });
     let Arguments { command } = Arguments::from_arg_matches(&parser.get_matches()).unwrap_or_else(|error| error.exit());
-    log::start(if let Command::Serve(serve) = &command { Some(serve.log_format) } else { None });
+    log::start(match &command {
+        Command::Serve(Serve { recording, .. }) | Command::Collect(Collect { recording, .. }) => {
+            Some(recording.log_format)
+        }
+        _ => None,
+    });
     let outcome = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
         .thread_stack_size(STACK_BYTES)
@@ -55,6 +61,8 @@ pub fn run() -> ExitCode {
 async fn dispatch(command: Command) -> anyhow::Result<bool> {
     match command {
         Command::Serve(arguments) => serve::serve(arguments).await?,
+        Command::Collect(arguments) => serve::collect(arguments).await?,
+        Command::Copy(arguments) => store::copy(arguments).await?,
         Command::Export(arguments) => store::export(arguments).await?,
         Command::Import(arguments) => store::import(arguments).await?,
         Command::Backup(arguments) => store::backup(arguments).await?,

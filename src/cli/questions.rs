@@ -10,6 +10,10 @@ pub const SERVER_VARIABLE: &str = "STOWAGE_SERVER";
 #[derive(Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "there is one, for the life of the process")]
 pub enum Question {
+    /// List the clusters, with their free room, findings and freshness
+    Clusters(Asked<Nothing>),
+    /// Try a manifest or a pod in every cluster, and rank them
+    Where(Asked<Pods>),
     /// List the nodes, with requests and limits against allocatable
     Nodes(Asked<NodeColumns>),
     /// Group the nodes by any of their fields and labels
@@ -57,6 +61,9 @@ pub struct Common {
     /// The moment to answer for, from recorded history: RFC 3339, or a time ago such as -6h
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     pub at: Option<String>,
+    /// The cluster to answer for, where the source or the server has several
+    #[arg(long, value_name = "NAME")]
+    pub cluster: Option<String>,
     #[command(flatten)]
     pub source: Source,
     /// Ask a running `stowage serve` at this address instead
@@ -107,6 +114,15 @@ pub trait Flags {
     fn pairs(&self) -> Vec<(&'static str, Vec<String>)>;
 }
 
+#[derive(Args)]
+pub struct Nothing {}
+
+impl Flags for Nothing {
+    fn pairs(&self) -> Vec<(&'static str, Vec<String>)> {
+        Vec::new()
+    }
+}
+
 flags! {
     pub struct Selectors {
         /// Select nodes by label, in kubectl's syntax
@@ -151,7 +167,7 @@ flags! {
     }
 
     pub struct Grouping includes figures: Figures {
-        /// Node fields, zone, region, instanceType, pool or label:NAME [default: pool]
+        /// Node fields, cluster, zone, region, instanceType, pool or label:NAME [default: pool]
         by => "by" as "KEY[,KEY]",
     }
 
@@ -174,11 +190,9 @@ flags! {
 
     pub struct Planned includes applied: Applied, selectors: Selectors {}
 
-    pub struct WhatIf includes applied: Applied {
+    pub struct Pods includes applied: Applied {
         /// How many pods, or max for as many as fit
         replicas => "replicas" as "N|max",
-        /// Try a pod of the cluster: a pending one itself, a bound one as a copy
-        pod => "pod" as "NAMESPACE/NAME",
         /// Try a pod that requests this much CPU
         cpu => "cpu" as "QUANTITY",
         /// Try a pod that requests this much memory
@@ -193,6 +207,11 @@ flags! {
         priority_class => "priorityClass" as "NAME",
         /// Place at least this many pods together, or none
         gang => "gang" as "N",
+    }
+
+    pub struct WhatIf includes pods: Pods {
+        /// Try a pod of the cluster: a pending one itself, a bound one as a copy
+        pod => "pod" as "NAMESPACE/NAME",
         /// Remove these nodes first
         remove_nodes => "remove" as "NAME[,NAME]",
         /// Remove the nodes with these labels first

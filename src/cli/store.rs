@@ -1,4 +1,4 @@
-//! `stowage export`, `import` and `backup`.
+//! `stowage export`, `import`, `backup` and `copy`.
 
 use std::fs::File;
 use std::io::BufWriter;
@@ -9,26 +9,28 @@ use flate2::write::GzEncoder;
 use jiff::Timestamp;
 use tokio::task::block_in_place;
 
-use super::args::{Backup, Export, Import, Simulation};
+use super::args::{Backup, CopyHistory, DataDir, Export, Import};
 use super::open::{DUMPS, Purpose, STORES, open};
 use super::{print, unless_pipe_closed, warn};
-use crate::history::{self, HistoryError, Store};
+use crate::history::{self, HistoryError, Location, Store};
 use crate::model::units::count;
-use crate::service::moment::parse_moment;
-use crate::service::{Params, Work};
+use crate::service::when::parse_moment;
+use crate::service::{EVERY, Params, Reach, Settings, Work};
 use crate::source::dump;
 use crate::source::export::write_dump;
 
-pub async fn export(Export { file, at, source }: Export) -> anyhow::Result<()> {
+pub async fn export(Export { file, at, cluster, source }: Export) -> anyhow::Result<()> {
     let at = at.filter(|at| at != "now");
     let opened = open(
         &source,
-        &Simulation::default(),
+        Settings::default(),
         if at.is_some() { Purpose::Past } else { Purpose::Present { usage: false } },
     )
     .await?;
-    let params = Params::default().with("at", at.unwrap_or_default());
-    let snapshot = opened.cluster.read(params, Work::Light, |reading, _| Ok(reading.snapshot.clone())).await?;
+    let params =
+        Params::default().with("at", at.unwrap_or_default()).with("cluster", cluster.as_deref().unwrap_or(EVERY));
+    let snapshot =
+        opened.fleet.read(params, (Work::Light, Reach::One), |reading, _| Ok(reading.snapshot.clone())).await?;
     snapshot.origin.coverage.problems.iter().for_each(warn);
     let Some(path) = file.filter(|path| path != Path::new("-")) else {
         return Ok(unless_pipe_closed(write_dump(&snapshot, BufWriter::new(std::io::stdout().lock())))?);
@@ -45,7 +47,8 @@ pub async fn export(Export { file, at, source }: Export) -> anyhow::Result<()> {
 }
 
 pub async fn import(Import { dumps, cluster_name, data }: Import) -> anyhow::Result<()> {
-    let store = Store::open(&data.folder()?.join(DUMPS)).await?;
+    let store = Store::open(&Location::Folder(data.folder()?.join(DUMPS))).await?;
+    let mut turn = store.turn(&cluster_name).await?;
     for argument in &dumps {
         let (stated, path) = match argument.split_once('=').filter(|_| !Path::new(argument).exists()) {
             Some((time, path)) => (Some(parse_moment(time, Timestamp::now())?), PathBuf::from(path)),
@@ -59,7 +62,7 @@ pub async fn import(Import { dumps, cluster_name, data }: Import) -> anyhow::Res
         );
         (snapshot.origin.cluster, snapshot.origin.at) = (cluster_name.as_str().into(), at);
         snapshot.origin.coverage.problems.iter().for_each(warn);
-        history::import(&store, &snapshot)
+        history::import(&store, &mut turn, &snapshot)
             .await
             .with_context(|| format!("cannot import {argument} (to give it another date, write TIME=PATH)"))?;
         print(format!(
@@ -73,16 +76,27 @@ pub async fn import(Import { dumps, cluster_name, data }: Import) -> anyhow::Res
     Ok(())
 }
 
+async fn all_stores(data: &DataDir) -> anyhow::Result<Vec<(&'static str, Store)>> {
+    let stores = data.stores(&STORES).await?;
+    ensure!(!stores.is_empty(), HistoryError::Absent(data.folder()?.display().to_string()));
+    Ok(stores)
+}
+
 pub async fn backup(Backup { target, data }: Backup) -> anyhow::Result<()> {
-    let (folder, mut copied) = (data.folder()?, 0);
-    for name in STORES {
-        let store = match Store::open_to_read(&folder.join(name)).await {
-            Err(HistoryError::Absent(_)) => continue,
-            store => store?,
-        };
-        print(format!("{}\n", store.copy_to(&target.join(name)).await?.display()))?;
-        copied += 1;
+    for (name, store) in all_stores(&data).await? {
+        if let Store::Sqlite(file) = store {
+            print(format!("{}\n", file.copy_to(&target.join(name)).await?.display()))?;
+        }
     }
-    ensure!(copied > 0, HistoryError::Absent(folder.display().to_string()));
+    Ok(())
+}
+
+pub async fn copy(CopyHistory { database_url, data }: CopyHistory) -> anyhow::Result<()> {
+    let sources: Vec<_> = all_stores(&data).await?.into_iter().map(|(_, store)| store).collect();
+    if let Store::Postgres(target) = Store::open(&Location::Database(database_url)).await? {
+        for (name, rows) in history::copy(&sources, &target).await? {
+            print(format!("{}: {}\n", crate::view::text::printable(&name), count(rows, "row")))?;
+        }
+    }
     Ok(())
 }

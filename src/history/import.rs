@@ -2,12 +2,13 @@
 
 use super::record::Encoder;
 use super::roller::{COARSE, FINE, Rollers};
-use super::writer::{cluster_id, put_checkpoint, put_span};
+use super::store::Turn;
+use super::writer::{put_checkpoint, put_span};
 use super::{HistoryError, Reader, Result, Span, Store, rollup, sampler};
 use crate::model::Snapshot;
 
 /// Records the snapshot under its origin's cluster and time. That moment must not be on record.
-pub async fn import(store: &Store, snapshot: &Snapshot) -> Result<()> {
+pub async fn import(store: &Store, turn: &mut Turn, snapshot: &Snapshot) -> Result<()> {
     let (name, at) = (&snapshot.origin.cluster, snapshot.origin.at.as_millisecond());
     let mut reader = Reader::begin(store, name).await?;
     let spans = reader.spans().await?;
@@ -20,8 +21,7 @@ pub async fn import(store: &Store, snapshot: &Snapshot) -> Result<()> {
         Some(span) => Some((span.first, reader.state(span.first).await?.0)),
         None => None,
     };
-    let mut transaction = store.writer.begin_with("BEGIN IMMEDIATE").await?;
-    let cluster = cluster_id(&mut transaction, name).await?;
+    let (cluster, mut transaction) = (turn.cluster, turn.begin().await?);
     for (at, snapshot) in resumed.iter().map(|(at, snapshot)| (*at, snapshot)).chain([(at, snapshot)]) {
         put_checkpoint(&mut transaction, cluster, at, true, &mut Encoder::default(), snapshot).await?;
     }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use sqlx::{Sqlite, Transaction};
+use sqlx::{Any, Transaction};
 
 use super::bytes::unpack;
 use super::rebuild::rebuild;
@@ -23,7 +23,7 @@ pub struct Span {
 /// Reads within one transaction, so that neither the writer nor pruning changes what it sees.
 /// Decoding is heavy: call it off the async workers.
 pub struct Reader {
-    pub(super) transaction: Transaction<'static, Sqlite>,
+    pub(super) transaction: Transaction<'static, Any>,
     /// 0 if the store has no such cluster.
     pub(super) cluster: i64,
     name: Text,
@@ -33,13 +33,15 @@ pub struct Reader {
 enum Step<'a> {
     /// The log does not lead up to this checkpoint.
     Fresh(i64),
+    /// It does, but may go on to use shapes that only this checkpoint defines.
+    Checkpoint(i64),
     Frame(i64, &'a [u8]),
 }
 
 impl Reader {
     pub async fn begin(store: &Store, name: &Text) -> Result<Self> {
-        let mut transaction = store.readers.begin().await?;
-        let cluster = sqlx::query_scalar("SELECT id FROM clusters WHERE name = ?")
+        let mut transaction = store.read().await?;
+        let cluster = sqlx::query_scalar("SELECT id FROM clusters WHERE name = $1")
             .bind(name.as_str())
             .fetch_optional(&mut *transaction)
             .await?;
@@ -48,7 +50,7 @@ impl Reader {
 
     /// Oldest first.
     pub async fn spans(&mut self) -> Result<Vec<Span>> {
-        let query = sqlx::query_as("SELECT first_ms, last_ms FROM spans WHERE cluster = ? ORDER BY first_ms")
+        let query = sqlx::query_as("SELECT first_ms, last_ms FROM spans WHERE cluster = $1 ORDER BY first_ms")
             .bind(self.cluster);
         Ok(query
             .fetch_all(&mut *self.transaction)
@@ -74,7 +76,7 @@ impl Reader {
     }
 
     pub(super) async fn checkpoint_before(&mut self, at: i64) -> Result<Option<i64>> {
-        let query = sqlx::query_scalar("SELECT max(at_ms) FROM checkpoints WHERE cluster = ? AND at_ms <= ?")
+        let query = sqlx::query_scalar("SELECT max(at_ms) FROM checkpoints WHERE cluster = $1 AND at_ms <= $2")
             .bind(self.cluster)
             .bind(at);
         Ok(query.fetch_one(&mut *self.transaction).await?)
@@ -82,7 +84,7 @@ impl Reader {
 
     /// The moment of the last change in the log, which a gap may have swallowed since.
     pub(super) async fn last_frame(&mut self) -> Result<Option<i64>> {
-        let last = sqlx::query_scalar("SELECT body FROM log WHERE cluster = ? ORDER BY first_ms DESC LIMIT 1")
+        let last = sqlx::query_scalar("SELECT body FROM log WHERE cluster = $1 ORDER BY first_ms DESC LIMIT 1")
             .bind(self.cluster);
         let Some(body): Option<Vec<u8>> = last.fetch_optional(&mut *self.transaction).await? else { return Ok(None) };
         record::frames(&unpack(&body)?).try_fold(None, |_, frame| Ok(Some(frame?.0)))
@@ -95,7 +97,7 @@ impl Reader {
         let Some(start) = self.checkpoint_before(at).await? else { return Ok((snapshot, decoder, 0)) };
         let parts = self.checkpoint(start).await?;
         let log = sqlx::query_scalar(
-            "SELECT body FROM log WHERE cluster = ? AND first_ms > ? AND first_ms <= ? ORDER BY first_ms",
+            "SELECT body FROM log WHERE cluster = $1 AND first_ms > $2 AND first_ms <= $3 ORDER BY first_ms",
         );
         let log: Vec<Vec<u8>> = log.bind(self.cluster).bind(start).bind(at).fetch_all(&mut *self.transaction).await?;
         let logged = rebuild(&parts, &log, at, &mut decoder, &mut snapshot)?;
@@ -103,24 +105,43 @@ impl Reader {
     }
 
     async fn checkpoint(&mut self, at: i64) -> Result<Vec<Vec<u8>>> {
-        let parts = sqlx::query_scalar("SELECT body FROM checkpoints WHERE cluster = ? AND at_ms = ? ORDER BY part");
+        let parts = sqlx::query_scalar("SELECT body FROM checkpoints WHERE cluster = $1 AND at_ms = $2 ORDER BY part");
         Ok(parts.bind(self.cluster).bind(at).fetch_all(&mut *self.transaction).await?)
+    }
+
+    /// A decoder for the log that follows a checkpoint.
+    async fn shapes(&mut self, at: i64) -> Result<Decoder> {
+        let mut decoder = Decoder::default();
+        for part in self.checkpoint(at).await? {
+            for record in record::records(&unpack(&part)?) {
+                Some(record?)
+                    .filter(|record| record.tag == record::SHAPE)
+                    .map(|shape| decoder.change(shape))
+                    .transpose()?;
+            }
+        }
+        Ok(decoder)
     }
 
     /// Goes through what happened after `from`, up to and including `to`.
     async fn walk(&mut self, from: i64, to: i64, deadline: Option<Instant>, visitor: &mut impl Visitor) -> Result<()> {
-        let fresh = sqlx::query_scalar(
-            "SELECT at_ms FROM checkpoints WHERE cluster = ? AND at_ms > ? AND at_ms <= ? AND part = 0 AND fresh ORDER BY at_ms",
+        let marks = sqlx::query_as(
+            "SELECT at_ms, fresh FROM checkpoints WHERE cluster = $1 AND at_ms > $2 AND at_ms <= $3 AND part = 0 ORDER BY at_ms",
         );
-        let fresh: Vec<i64> = fresh.bind(self.cluster).bind(from).bind(to).fetch_all(&mut *self.transaction).await?;
-        let mut fresh = fresh.into_iter().peekable();
-        let first = sqlx::query_scalar("SELECT max(first_ms) FROM log WHERE cluster = ? AND first_ms <= ?")
+        let marks: Vec<(i64, i64)> =
+            marks.bind(self.cluster).bind(from).bind(to).fetch_all(&mut *self.transaction).await?;
+        let (mut marks, step) =
+            (
+                marks.into_iter().peekable(),
+                |(at, fresh)| if fresh == 0 { Step::Checkpoint(at) } else { Step::Fresh(at) },
+            );
+        let first = sqlx::query_scalar("SELECT max(first_ms) FROM log WHERE cluster = $1 AND first_ms <= $2")
             .bind(self.cluster)
             .bind(from);
         let mut next = first.fetch_one(&mut *self.transaction).await.map(|first: Option<i64>| first.unwrap_or(from))?;
         loop {
             let rows = sqlx::query_as(
-                "SELECT first_ms, body FROM log WHERE cluster = ? AND first_ms >= ? AND first_ms <= ? ORDER BY first_ms LIMIT ?",
+                "SELECT first_ms, body FROM log WHERE cluster = $1 AND first_ms >= $2 AND first_ms <= $3 ORDER BY first_ms LIMIT $4",
             );
             let rows: Vec<(i64, Vec<u8>)> = rows
                 .bind(self.cluster)
@@ -130,8 +151,8 @@ impl Reader {
                 .fetch_all(&mut *self.transaction)
                 .await?;
             for (first, body) in &rows {
-                while let Some(at) = fresh.next_if(|at| at < first) {
-                    visitor.visit(self, Step::Fresh(at)).await?;
+                while let Some(mark) = marks.next_if(|(at, _)| at < first) {
+                    visitor.visit(self, step(mark)).await?;
                 }
                 for frame in record::frames(&unpack(body)?) {
                     if deadline.is_some_and(|deadline| Instant::now() > deadline) {
@@ -144,12 +165,12 @@ impl Reader {
                 }
             }
             match rows.last() {
-                Some((first, _)) => next = first + 1,
-                None => break,
+                Some((first, _)) if rows.len() as i64 == ROWS_AT_ONCE => next = first + 1,
+                _ => break,
             }
         }
-        for at in fresh {
-            visitor.visit(self, Step::Fresh(at)).await?;
+        for mark in marks {
+            visitor.visit(self, step(mark)).await?;
         }
         Ok(())
     }
@@ -162,9 +183,20 @@ impl Reader {
         deadline: Option<Instant>,
         mut seen: impl FnMut(i64, &Snapshot) + Send,
     ) -> Result<()> {
-        let (snapshot, decoder, _) = self.state(from).await?;
+        let (mut snapshot, mut decoder, _) = self.state(from).await?;
         seen(from, &snapshot);
-        self.walk(from, to, deadline, &mut Replay { snapshot, decoder, seen }).await
+        self.walk(from, to, deadline, &mut Replay { snapshot: &mut snapshot, decoder: &mut decoder, seen }).await
+    }
+
+    /// Brings the state at `from` to the end of the record, and shows it to `seen` after each change.
+    pub(super) async fn advance(
+        &mut self,
+        from: i64,
+        snapshot: &mut Snapshot,
+        decoder: &mut Decoder,
+        seen: impl FnMut(i64, &Snapshot) + Send,
+    ) -> Result<()> {
+        self.walk(from, i64::MAX, None, &mut Replay { snapshot, decoder, seen }).await
     }
 
     /// Each state that one object has been in up to `to`, oldest first. `None` is its absence.
@@ -193,25 +225,29 @@ trait Visitor: Send {
     fn visit(&mut self, reader: &mut Reader, step: Step<'_>) -> impl Future<Output = Result<()>> + Send;
 }
 
-struct Replay<F> {
-    snapshot: Snapshot,
-    decoder: Decoder,
+struct Replay<'a, F> {
+    snapshot: &'a mut Snapshot,
+    decoder: &'a mut Decoder,
     seen: F,
 }
 
-impl<F: FnMut(i64, &Snapshot) + Send> Visitor for Replay<F> {
+impl<F: FnMut(i64, &Snapshot) + Send> Visitor for Replay<'_, F> {
     async fn visit(&mut self, reader: &mut Reader, step: Step<'_>) -> Result<()> {
         let at = match step {
             Step::Fresh(at) => {
-                (self.snapshot, self.decoder, _) = reader.state(at).await?;
+                (*self.snapshot, *self.decoder, _) = reader.state(at).await?;
+                at
+            }
+            Step::Checkpoint(at) => {
+                *self.decoder = reader.shapes(at).await?;
                 at
             }
             Step::Frame(at, records) => {
-                record::records(records).try_for_each(|record| self.decoder.apply(record?, &mut self.snapshot))?;
+                record::records(records).try_for_each(|record| self.decoder.apply(record?, self.snapshot))?;
                 at
             }
         };
-        (self.seen)(at, &self.snapshot);
+        (self.seen)(at, self.snapshot);
         Ok(())
     }
 }
@@ -245,6 +281,12 @@ impl Visitor for Search {
     async fn visit(&mut self, reader: &mut Reader, step: Step<'_>) -> Result<()> {
         let (at, found) = match step {
             Step::Frame(at, records) => (at, self.find(records)?),
+            Step::Checkpoint(at) => {
+                if self.tag == record::tag_of(Kind::Pod) {
+                    self.decoder = reader.shapes(at).await?;
+                }
+                (at, None)
+            }
             Step::Fresh(at) => {
                 let mut found = None;
                 for part in reader.checkpoint(at).await? {

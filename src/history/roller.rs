@@ -120,6 +120,10 @@ impl Rollers {
     pub fn cover(&mut self, from: i64, to: i64) {
         self.0.iter_mut().for_each(|roller| roller.cover(from, to));
     }
+
+    pub fn cover_spans(&mut self, spans: &[Span], from: i64, to: i64) {
+        self.0.iter_mut().for_each(|roller| roller.cover_spans(spans, from, to));
+    }
 }
 
 pub fn is_kept(subject: &Subject, width: i64) -> bool {

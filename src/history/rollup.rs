@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sqlx::SqliteConnection;
+use sqlx::AnyConnection;
 
 use super::bytes::{Input, pack, put_bytes, put_number, unpack};
-use super::{Result, damaged};
+use super::{Result, damaged, storable};
 use crate::model::amounts::{STANDARD, is_bytes};
 use crate::model::series::{Bucket, Figure, Metric, Subject, Total};
 
@@ -91,25 +91,25 @@ fn row_start(at: i64, width: i64) -> i64 {
 
 /// Adds buckets to the stored ones, merging two that start together.
 pub async fn store(
-    connection: &mut SqliteConnection,
+    connection: &mut AnyConnection,
     cluster: i64,
     width: i64,
     buckets: &[(Subject, Bucket)],
 ) -> Result<()> {
     let mut rows = BTreeMap::<_, Vec<&Bucket>>::new();
     buckets.iter().for_each(|(subject, bucket)| {
-        rows.entry((subject.to_string(), row_start(bucket.start, width))).or_default().push(bucket)
+        rows.entry((storable(subject), row_start(bucket.start, width))).or_default().push(bucket)
     });
     for ((subject, start), more) in rows {
         let known = sqlx::query_as(
-            "SELECT id, body FROM subjects LEFT JOIN rollups ON subject = id AND width_ms = ? AND start_ms = ? WHERE cluster = ? AND name = ?",
+            "SELECT id, body FROM subjects LEFT JOIN rollups ON subject = id AND width_ms = $1 AND start_ms = $2 WHERE cluster = $3 AND name = $4",
         );
         let known: Option<(i64, Option<Vec<u8>>)> =
             known.bind(width).bind(start).bind(cluster).bind(&subject).fetch_optional(&mut *connection).await?;
         let (id, mut all) = match known {
             Some((id, body)) => (id, body.map(|body| decode(&body, width)).transpose()?.unwrap_or_default()),
             None => {
-                let insert = sqlx::query_scalar("INSERT INTO subjects (cluster, name) VALUES (?, ?) RETURNING id");
+                let insert = sqlx::query_scalar("INSERT INTO subjects (cluster, name) VALUES ($1, $2) RETURNING id");
                 (insert.bind(cluster).bind(&subject).fetch_one(&mut *connection).await?, Vec::new())
             }
         };
@@ -119,17 +119,18 @@ pub async fn store(
                 Err(at) => all.insert(at, bucket.clone()),
             }
         }
-        // Replacing moves the grown row to the table's end, which keeps pages full.
-        let replace =
-            sqlx::query("INSERT OR REPLACE INTO rollups (subject, width_ms, start_ms, body) VALUES (?, ?, ?, ?)");
-        replace.bind(id).bind(width).bind(start).bind(encode(&all, width)?).execute(&mut *connection).await?;
+        // Unlike an update, this moves the grown row to the table's end, which keeps pages full.
+        let delete = sqlx::query("DELETE FROM rollups WHERE subject = $1 AND width_ms = $2 AND start_ms = $3");
+        delete.bind(id).bind(width).bind(start).execute(&mut *connection).await?;
+        let insert = sqlx::query("INSERT INTO rollups (subject, width_ms, start_ms, body) VALUES ($1, $2, $3, $4)");
+        insert.bind(id).bind(width).bind(start).bind(encode(&all, width)?).execute(&mut *connection).await?;
     }
     Ok(())
 }
 
 /// The stored buckets that start in `from..to`, oldest first.
 pub async fn load(
-    connection: &mut SqliteConnection,
+    connection: &mut AnyConnection,
     cluster: i64,
     subject: &Subject,
     width: i64,
@@ -138,11 +139,11 @@ pub async fn load(
 ) -> Result<Vec<Bucket>> {
     let rows = sqlx::query_scalar(
         "SELECT body FROM subjects JOIN rollups ON subject = id
-         WHERE cluster = ? AND name = ? AND width_ms = ? AND start_ms >= ? AND start_ms < ? ORDER BY start_ms",
+         WHERE cluster = $1 AND name = $2 AND width_ms = $3 AND start_ms >= $4 AND start_ms < $5 ORDER BY start_ms",
     );
     let rows: Vec<Vec<u8>> = rows
         .bind(cluster)
-        .bind(subject.to_string())
+        .bind(storable(subject))
         .bind(width)
         .bind(row_start(from, width))
         .bind(to)
@@ -156,16 +157,18 @@ pub async fn load(
 }
 
 /// For the fine and the coarse width, the time before which all buckets are stored.
-pub async fn watermarks(connection: &mut SqliteConnection, cluster: i64) -> Result<Option<[i64; 2]>> {
-    let marks: Vec<i64> = sqlx::query_scalar("SELECT until_ms FROM rolled WHERE cluster = ? ORDER BY width_ms")
+pub async fn watermarks(connection: &mut AnyConnection, cluster: i64) -> Result<Option<[i64; 2]>> {
+    let marks: Vec<i64> = sqlx::query_scalar("SELECT until_ms FROM rolled WHERE cluster = $1 ORDER BY width_ms")
         .bind(cluster)
         .fetch_all(connection)
         .await?;
     Ok(marks.try_into().ok())
 }
 
-pub async fn set_watermark(connection: &mut SqliteConnection, cluster: i64, width: i64, until: i64) -> Result<()> {
-    let replace = sqlx::query("INSERT OR REPLACE INTO rolled (cluster, width_ms, until_ms) VALUES (?, ?, ?)");
+pub async fn set_watermark(connection: &mut AnyConnection, cluster: i64, width: i64, until: i64) -> Result<()> {
+    let replace = sqlx::query(
+        "INSERT INTO rolled (cluster, width_ms, until_ms) VALUES ($1, $2, $3) ON CONFLICT (cluster, width_ms) DO UPDATE SET until_ms = $3",
+    );
     replace.bind(cluster).bind(width).bind(until).execute(connection).await?;
     Ok(())
 }

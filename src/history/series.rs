@@ -68,17 +68,14 @@ impl Reader {
     pub(super) async fn resume_rollers(&mut self, starts: [i64; 2]) -> Result<Rollers> {
         let (spans, mut rollers) = (self.spans().await?, Rollers::new(starts));
         let (mut previous, mut since) = (Snapshot::default(), starts[0].min(starts[1]));
-        let cover = |rollers: &mut Rollers, from, to| {
-            rollers.0.iter_mut().for_each(|roller| roller.cover_spans(&spans, from, to))
-        };
         let start = since;
         let seen = |at: i64, snapshot: &Snapshot| {
-            cover(&mut rollers, since, at);
+            rollers.cover_spans(&spans, since, at);
             rollers.add(&sampler::deltas(&previous, snapshot, None));
             (previous, since) = (snapshot.clone(), at);
         };
         self.replay(start, i64::MAX, None, seen).await?;
-        cover(&mut rollers, since, i64::MAX);
+        rollers.cover_spans(&spans, since, i64::MAX);
         Ok(rollers)
     }
 }

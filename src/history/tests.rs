@@ -1,11 +1,14 @@
-//! A seeded property: whatever happens to a record, it gives back what was live.
+//! Whatever happens to a record, it gives back what was live. With the URL of a PostgreSQL server in
+//! `STOWAGE_TEST_DATABASE_URL`, these run there rather than on SQLite.
 
 use std::sync::Arc;
 
 use fastrand::Rng;
 use serde_json::json;
+use sqlx::Connection;
 
 use super::prune::{self, Pruning};
+use super::store::Turn;
 use super::writer::{SharedRollers, Writer};
 use super::*;
 use crate::model::attribute::Attribute;
@@ -16,6 +19,48 @@ use crate::model::series::{Figure, Subject};
 use crate::model::{Key, Kind, Object, Pod, Snapshot, Text};
 
 const MINUTE: i64 = 60_000;
+
+/// An empty store, and the folder of one that is a file.
+async fn new_store() -> (Store, tempfile::TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    let mut location = Location::Folder(folder.path().into());
+    if let Ok(server) = std::env::var("STOWAGE_TEST_DATABASE_URL") {
+        let (mut admin, name) =
+            (sqlx::PgConnection::connect(&server).await.unwrap(), format!("test_{}", fastrand::u64(..)));
+        sqlx::raw_sql(sqlx::AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut admin).await.unwrap();
+        location = Location::Database(format!("{server}/{name}"));
+    }
+    (Store::open(&location).await.unwrap(), folder)
+}
+
+/// A writer in its turn.
+struct Pen(Turn, Writer);
+
+impl Pen {
+    async fn resume(store: &Store, name: &Text, rollers: SharedRollers, segment: i64) -> Self {
+        let turn = turn(store, name).await;
+        let writer = Writer::resume(store, name, &turn, rollers, segment).await.unwrap();
+        Self(turn, writer)
+    }
+
+    async fn write(&mut self, moments: &[Moment]) {
+        self.1.write(&mut self.0, moments).await.unwrap();
+    }
+
+    async fn prune(&mut self, retention: Retention, now: i64) {
+        while prune::step(&mut self.0, retention, now).await.unwrap() == Pruning::Unfinished {}
+    }
+}
+
+/// A database takes a moment to notice that the last writer has gone.
+async fn turn(store: &Store, name: &Text) -> Turn {
+    loop {
+        match store.turn(name).await {
+            Err(HistoryError::Standby) => tokio::task::yield_now().await,
+            turn => return turn.unwrap(),
+        }
+    }
+}
 
 fn change(random: &mut Rng, snapshot: &mut Snapshot) {
     let (node, namespace, name) =
@@ -52,19 +97,19 @@ fn change(random: &mut Rng, snapshot: &mut Snapshot) {
 /// A snapshot, and the first and last millisecond for which it is on record.
 type Truth = Vec<(i64, i64, Arc<Snapshot>)>;
 
-/// Returns what the store should hold.
+/// Returns what the store should hold, and a follower that has kept up with it.
 async fn live_a_life(
     random: &mut Rng,
-    folder: &std::path::Path,
+    store: &Store,
+    followed: &History,
     name: &Text,
     rollers: &SharedRollers,
-) -> (Store, Truth) {
-    let store = Store::open(folder).await.unwrap();
+) -> (Truth, Option<Follower>) {
+    let mut follower: Option<Follower> = None;
     let (mut now, mut snapshot, mut truth) =
         (jiff::Timestamp::now().as_millisecond() - 30 * COARSE, Arc::new(Snapshot::default()), Truth::new());
     for _ in 0..4 {
-        let (mut writer, mut continuous) =
-            (Writer::resume(&store, name, rollers.clone(), 90 * MINUTE).await.unwrap(), false);
+        let (mut writer, mut continuous) = (Pen::resume(store, name, rollers.clone(), 90 * MINUTE).await, false);
         for _ in 0..random.usize(10..25) {
             let mut batch = Vec::new();
             for _ in 0..random.usize(1..4) {
@@ -86,16 +131,24 @@ async fn live_a_life(
                 }
                 continuous = snapshot.origin.stale.is_none();
             }
-            writer.write(&batch).await.unwrap();
+            writer.write(&batch).await;
+            if let Some((.., live)) = truth.last().filter(|_| random.bool()) {
+                let mut next =
+                    if let Some(known) = follower.take() { known } else { Follower::load(followed).await.unwrap() };
+                next.catch_up().await.unwrap();
+                next.start_rolling().await.unwrap();
+                assert_same(&follower.insert(next).snapshot(), live, "a follower");
+            }
         }
         let retention = Retention { age: random.i64(6..40) * COARSE, bytes: i64::MAX };
-        while prune::step(&store, retention, now).await.unwrap() == Pruning::Unfinished {}
+        writer.prune(retention, now).await;
         truth.retain_mut(|(first, last, _)| {
             *first = (*first).max(now - retention.age);
             first <= last
         });
     }
-    (store, truth)
+    follower.as_mut().unwrap().catch_up().await.unwrap();
+    (truth, follower)
 }
 
 fn assert_same(rebuilt: &Snapshot, live: &Snapshot, context: &str) {
@@ -172,9 +225,9 @@ async fn assert_series(history: &History, truth: &Truth, subject: &Subject, step
 #[tokio::test]
 async fn every_moment_and_series_equals_what_was_live() {
     for seed in 0..6 {
-        let (folder, name, random) = (tempfile::tempdir().unwrap(), Text::new("lab"), &mut Rng::with_seed(seed));
-        let rollers = SharedRollers::default();
-        let (store, truth) = live_a_life(random, folder.path(), &name, &rollers).await;
+        let ((store, _folder), name, random) = (new_store().await, Text::new("lab"), &mut Rng::with_seed(seed));
+        let [written, followed, unaided] = [(); 3].map(|()| History::of(store.clone(), &name));
+        let (truth, _follower) = live_a_life(random, &store, &followed, &name, &written.rollers).await;
         let mut reader = Reader::begin(&store, &name).await.unwrap();
         assert!(matches!(reader.moment(truth[0].0 - 1).await, Err(HistoryError::TooEarly { .. })), "seed {seed}");
         for (index, (first, last, live)) in truth.iter().enumerate() {
@@ -196,10 +249,8 @@ async fn every_moment_and_series_equals_what_was_live() {
             Subject::Group(Attribute::Pool, "b".into()),
             selection,
         ];
-        // One history has the writer's open buckets at hand, and the other must rebuild them.
-        for history in
-            [History::of(store.clone(), &name).with_rollers(rollers.clone()), History::of(store.clone(), &name)]
-        {
+        // Two have the open buckets at hand, and the last must rebuild them.
+        for history in [written, followed, unaided] {
             for (subject, step) in
                 subjects.iter().flat_map(|subject| [2 * COARSE, 3 * FINE, 7 * MINUTE].map(|step| (subject, step)))
             {
@@ -227,11 +278,10 @@ fn with_services(names: std::ops::Range<u64>) -> Snapshot {
 
 #[tokio::test]
 async fn a_clock_that_steps_back_does_not_reorder_history() {
-    let (folder, name) = (tempfile::tempdir().unwrap(), Text::new("lab"));
-    let store = Store::open(folder.path()).await.unwrap();
+    let ((store, _folder), name) = (new_store().await, Text::new("lab"));
     for run in [[(1, 9000), (2, 4000)], [(3, 1000), (4, 1000)]] {
-        let mut writer = Writer::resume(&store, &name, SharedRollers::default(), i64::MAX).await.unwrap();
-        writer.write(&run.map(|(count, at)| moment(&with_services(0..count), at))).await.unwrap();
+        let mut writer = Pen::resume(&store, &name, SharedRollers::default(), i64::MAX).await;
+        writer.write(&run.map(|(count, at)| moment(&with_services(0..count), at))).await;
     }
     let mut reader = Reader::begin(&store, &name).await.unwrap();
     for count in 1..=4 {
@@ -241,36 +291,69 @@ async fn a_clock_that_steps_back_does_not_reorder_history() {
 
 #[tokio::test]
 async fn a_size_limit_drops_the_oldest_and_returns_the_space() {
-    let (folder, name) = (tempfile::tempdir().unwrap(), Text::new("lab"));
-    let store = Store::open(folder.path()).await.unwrap();
-    let mut writer = Writer::resume(&store, &name, SharedRollers::default(), 2000).await.unwrap();
+    let ((store, folder), name) = (new_store().await, Text::new("lab"));
+    let mut writer = Pen::resume(&store, &name, SharedRollers::default(), 2000).await;
     for step in 1..=30 {
-        writer.write(&[moment(&with_services(step * 500..step * 500 + 500), step as i64 * 1000)]).await.unwrap();
+        writer.write(&[moment(&with_services(step * 500..step * 500 + 500), step as i64 * 1000)]).await;
     }
-    while prune::step(&store, Retention { bytes: 300_000, ..Retention::ALL }, 30_000).await.unwrap()
-        == Pruning::Unfinished
-    {}
+    writer.prune(Retention { bytes: 300_000, ..Retention::ALL }, 30_000).await;
     let mut reader = Reader::begin(&store, &name).await.unwrap();
     assert!(matches!(reader.moment(10_000).await, Err(HistoryError::TooEarly { .. })));
     assert_same(&reader.moment(29_000).await.unwrap(), &with_services(14_500..15_000), "after pruning");
     drop(reader);
     store.close().await;
-    assert!(Store::file_in(folder.path()).metadata().unwrap().len() <= 300_000);
+    if let Store::Sqlite(_) = store {
+        assert!(folder.path().join("history.sqlite").metadata().unwrap().len() <= 300_000);
+    }
 }
 
 #[tokio::test]
 async fn a_dump_can_be_imported_into_a_gap() {
-    let (folder, name) = (tempfile::tempdir().unwrap(), Text::new("lab"));
-    let store = Store::open(folder.path()).await.unwrap();
-    let mut writer = Writer::resume(&store, &name, SharedRollers::default(), i64::MAX).await.unwrap();
+    let ((store, _folder), name) = (new_store().await, Text::new("lab"));
+    let mut writer = Pen::resume(&store, &name, SharedRollers::default(), i64::MAX).await;
     let later = Moment { continuous: false, ..moment(&with_services(0..2), 5000) };
-    writer.write(&[moment(&with_services(0..1), 1000), later, moment(&with_services(0..3), 6000)]).await.unwrap();
+    writer.write(&[moment(&with_services(0..1), 1000), later, moment(&with_services(0..3), 6000)]).await;
+    drop(writer);
     let mut dump = with_services(10..20);
     (dump.origin.cluster, dump.origin.at) = (name.clone(), timestamp(3000));
-    import(&store, &dump).await.unwrap();
-    assert!(matches!(import(&store, &dump).await, Err(HistoryError::Recorded(_))));
+    let mut turn = turn(&store, &name).await;
+    import(&store, &mut turn, &dump).await.unwrap();
+    assert!(matches!(import(&store, &mut turn, &dump).await, Err(HistoryError::Recorded(_))));
     let mut reader = Reader::begin(&store, &name).await.unwrap();
     for (at, names) in [(1000, 0..1), (3000, 10..20), (5000, 0..2), (6000, 0..3)] {
         assert_same(&reader.moment(at).await.unwrap(), &with_services(names), &at.to_string());
     }
+}
+
+#[tokio::test]
+async fn a_cluster_that_was_away_for_longer_than_the_retention_starts_afresh() {
+    let ((store, _folder), [away, other]) = (new_store().await, ["away", "other"].map(Text::new));
+    let mut returning = Pen::resume(&store, &away, SharedRollers::default(), i64::MAX).await;
+    let mut neighbour = Pen::resume(&store, &other, SharedRollers::default(), i64::MAX).await;
+    returning.write(&[moment(&with_services(0..2), 1000)]).await;
+    neighbour.write(&[moment(&with_services(7..8), 9000)]).await;
+    neighbour.prune(Retention { age: 100, ..Retention::ALL }, 9000).await;
+    returning.write(&[Moment { continuous: false, ..moment(&with_services(0..3), 9500) }]).await;
+    for (name, at, names) in [(away, 9500, 0..3), (other, 9000, 7..8)] {
+        assert_same(
+            &Reader::begin(&store, &name).await.unwrap().moment(at).await.unwrap(),
+            &with_services(names),
+            &name,
+        );
+    }
+}
+
+#[tokio::test]
+async fn any_text_can_name_a_group() {
+    let ((store, _folder), name) = (new_store().await, Text::new("lab"));
+    let mut random = Rng::with_seed(1);
+    let value: String = std::iter::repeat_with(|| random.alphanumeric()).take(9000).chain(['\0']).collect();
+    let (mut snapshot, node) =
+        (Snapshot::default(), json!({"metadata": {"name": "n"}, "status": {"nodeInfo": {"osImage": value}}}));
+    snapshot.put(Object::deserialize(Kind::Node, node).unwrap());
+    let mut writer = Pen::resume(&store, &name, SharedRollers::default(), i64::MAX).await;
+    writer.write(&[moment(&snapshot, 0), moment(&snapshot, 2 * COARSE)]).await;
+    let (history, subject) = (History::of(store, &name), Subject::Group(Attribute::OsImage, value.into()));
+    let buckets = history.series(&subject, (0, COARSE, COARSE), std::time::Instant::now()).await.unwrap();
+    assert_eq!(buckets[0].get(Figure::Nodes, "").unwrap().peak, 1);
 }

@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use sqlx::SqliteConnection;
+use sqlx::AnyConnection;
 
 use super::bytes::pack;
 use super::record::{Encoder, put_frame};
 use super::roller::{COARSE, FINE, Rollers};
+use super::store::Turn;
 use super::{Moment, Reader, Result, Span, Store, rollup, sampler};
 use crate::model::{Snapshot, Text};
 
@@ -27,9 +28,8 @@ pub fn lock(rollers: &SharedRollers) -> MutexGuard<'_, Option<Rollers>> {
     rollers.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// After an error its memory is ahead of the store: drop it, and resume anew.
+/// After an error its memory is ahead of the store, and after its turn it may be behind: drop it, and resume anew.
 pub struct Writer {
-    store: Store,
     cluster: i64,
     encoder: Encoder,
     /// What the store holds last.
@@ -57,19 +57,16 @@ struct Tail {
     unwritten: Option<(usize, i64)>,
 }
 
-pub async fn cluster_id(connection: &mut SqliteConnection, name: &str) -> Result<i64> {
-    sqlx::query("INSERT OR IGNORE INTO clusters (name) VALUES (?)").bind(name).execute(&mut *connection).await?;
-    Ok(sqlx::query_scalar("SELECT id FROM clusters WHERE name = ?").bind(name).fetch_one(connection).await?)
-}
-
-pub async fn put_span(connection: &mut SqliteConnection, cluster: i64, span: Span) -> Result<()> {
-    let query = sqlx::query("INSERT OR REPLACE INTO spans (cluster, first_ms, last_ms) VALUES (?, ?, ?)");
+pub async fn put_span(connection: &mut AnyConnection, cluster: i64, span: Span) -> Result<()> {
+    let query = sqlx::query(
+        "INSERT INTO spans (cluster, first_ms, last_ms) VALUES ($1, $2, $3) ON CONFLICT (cluster, first_ms) DO UPDATE SET last_ms = $3",
+    );
     query.bind(cluster).bind(span.first).bind(span.last).execute(connection).await?;
     Ok(())
 }
 
 pub async fn put_checkpoint(
-    connection: &mut SqliteConnection,
+    connection: &mut AnyConnection,
     cluster: i64,
     at: i64,
     fresh: bool,
@@ -78,21 +75,35 @@ pub async fn put_checkpoint(
 ) -> Result<()> {
     let mut parts = Vec::new();
     encoder.checkpoint(snapshot, PART_BYTES, |part| pack(part, THOROUGH).map(|packed| parts.push(packed)))?;
-    sqlx::query("DELETE FROM checkpoints WHERE cluster = ? AND at_ms = ?")
+    sqlx::query("DELETE FROM checkpoints WHERE cluster = $1 AND at_ms = $2")
         .bind(cluster)
         .bind(at)
         .execute(&mut *connection)
         .await?;
     for (part, body) in parts.into_iter().enumerate() {
-        let insert = sqlx::query("INSERT INTO checkpoints (cluster, at_ms, part, fresh, body) VALUES (?, ?, ?, ?, ?)");
-        insert.bind(cluster).bind(at).bind(part as i64).bind(fresh).bind(body).execute(&mut *connection).await?;
+        let insert =
+            sqlx::query("INSERT INTO checkpoints (cluster, at_ms, part, fresh, body) VALUES ($1, $2, $3, $4, $5)");
+        insert
+            .bind(cluster)
+            .bind(at)
+            .bind(part as i64)
+            .bind(i64::from(fresh))
+            .bind(body)
+            .execute(&mut *connection)
+            .await?;
     }
     Ok(())
 }
 
 impl Writer {
     /// Picks up where the record ends. Whatever comes next starts a new span.
-    pub async fn resume(store: &Store, name: &Text, rollers: SharedRollers, longest_segment: i64) -> Result<Self> {
+    pub async fn resume(
+        store: &Store,
+        name: &Text,
+        turn: &Turn,
+        rollers: SharedRollers,
+        longest_segment: i64,
+    ) -> Result<Self> {
         let mut reader = Reader::begin(store, name).await?;
         let checkpoint = reader.checkpoint_before(i64::MAX).await?;
         let watermarks = rollup::watermarks(&mut reader.transaction, reader.cluster).await?;
@@ -104,9 +115,7 @@ impl Writer {
         let (snapshot, _, logged) = reader.state(i64::MAX).await?;
         let latest = reader.spans().await?.last().map(|span| span.last).max(reader.last_frame().await?).max(checkpoint);
         Ok(Self {
-            store: store.clone(),
-            // Nothing is written before all of that has been read and found sound.
-            cluster: cluster_id(&mut *store.writer.acquire().await?, name).await?,
+            cluster: turn.cluster,
             encoder: Encoder::default(),
             recorded: checkpoint.map(|_| snapshot.into()),
             latest: latest.unwrap_or(i64::MIN),
@@ -120,8 +129,8 @@ impl Writer {
         })
     }
 
-    pub async fn write(&mut self, moments: &[Moment]) -> Result<()> {
-        let mut transaction = self.store.writer.begin_with("BEGIN IMMEDIATE").await?;
+    pub async fn write(&mut self, turn: &mut Turn, moments: &[Moment]) -> Result<()> {
+        let mut transaction = turn.begin().await?;
         for moment in moments {
             self.take(&mut transaction, moment).await?;
         }
@@ -146,7 +155,7 @@ impl Writer {
 
     async fn take(
         &mut self,
-        connection: &mut SqliteConnection,
+        connection: &mut AnyConnection,
         Moment { snapshot, known_until, continuous }: &Moment,
     ) -> Result<()> {
         let stale_since = snapshot.origin.stale.as_ref().map(|stale| stale.since.as_millisecond());
@@ -176,7 +185,9 @@ impl Writer {
             deltas.inspect(|deltas| rollers.add(deltas));
             rollers.cover(at, until + 1);
         }
-        if is_new && self.recorded.is_some() {
+        // During a long gap, a neighbour in the store may have pruned all that the log would build on.
+        let is_fresh = self.recorded.is_none() || self.span.is_none() && !self.has_spans(connection).await?;
+        if is_new && !is_fresh {
             let mut records = Vec::new();
             self.changes_since_checkpoint =
                 self.changes_since_checkpoint.saturating_add(self.encoder.changes(&before, snapshot, &mut records));
@@ -185,9 +196,9 @@ impl Writer {
         let most_changes = LEAST_CHANGES.max(CHANGES_PER_OBJECT * (snapshot.pod_count() + snapshot.nodes().len()));
         let is_due = self.changes_since_checkpoint >= most_changes
             || until.saturating_sub(self.checkpoint_at) >= self.longest_segment;
-        if self.recorded.is_none() || is_due && at <= until {
+        if is_fresh || is_due && at <= until {
             self.write_log(connection, true).await?;
-            put_checkpoint(connection, self.cluster, at, self.recorded.is_none(), &mut self.encoder, snapshot).await?;
+            put_checkpoint(connection, self.cluster, at, is_fresh, &mut self.encoder, snapshot).await?;
             (self.checkpoint_at, self.changes_since_checkpoint) = (at, 0);
         } else if self.tail.frames.len() >= MERGED_BYTES || self.span.is_none() {
             // A span's first frame has a row to itself, since an import may put a checkpoint there.
@@ -198,13 +209,18 @@ impl Writer {
         Ok(())
     }
 
+    async fn has_spans(&self, connection: &mut AnyConnection) -> Result<bool> {
+        let any = sqlx::query("SELECT first_ms FROM spans WHERE cluster = $1 LIMIT 1").bind(self.cluster);
+        Ok(any.fetch_optional(connection).await?.is_some())
+    }
+
     /// Writes the new frames as a row or, with `merge`, the whole tail in place of its rows.
-    async fn write_log(&mut self, connection: &mut SqliteConnection, merge: bool) -> Result<()> {
+    async fn write_log(&mut self, connection: &mut AnyConnection, merge: bool) -> Result<()> {
         let (first, body) = match self.tail.unwritten.take() {
             _ if self.tail.frames.is_empty() => return Ok(()),
             _ if merge || self.tail.rows >= MERGED_ROWS => {
                 let Tail { frames, first, .. } = std::mem::take(&mut self.tail);
-                sqlx::query("DELETE FROM log WHERE cluster = ? AND first_ms >= ?")
+                sqlx::query("DELETE FROM log WHERE cluster = $1 AND first_ms >= $2")
                     .bind(self.cluster)
                     .bind(first)
                     .execute(&mut *connection)
@@ -217,7 +233,7 @@ impl Writer {
             }
             None => return Ok(()),
         };
-        sqlx::query("INSERT INTO log (cluster, first_ms, body) VALUES (?, ?, ?)")
+        sqlx::query("INSERT INTO log (cluster, first_ms, body) VALUES ($1, $2, $3)")
             .bind(self.cluster)
             .bind(first)
             .bind(body)
@@ -227,7 +243,7 @@ impl Writer {
     }
 
     /// Returns how many closed buckets of each roller were stored.
-    async fn write_rollups(&mut self, connection: &mut SqliteConnection) -> Result<Vec<usize>> {
+    async fn write_rollups(&mut self, connection: &mut AnyConnection) -> Result<Vec<usize>> {
         let closed: Vec<_> = lock(&self.rollers)
             .iter()
             .flat_map(|each| &each.0)

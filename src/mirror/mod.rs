@@ -1,5 +1,7 @@
 //! The single writer: applies a source's events, publishes whole snapshots and feeds history.
+//! A [`Replica`] does the reverse, and makes snapshots from what another process records.
 
+mod replica;
 mod state;
 
 use std::sync::Arc;
@@ -10,6 +12,7 @@ use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, timeout_at};
 
+pub use self::replica::Replica;
 pub use self::state::State;
 use crate::history::{History, Moment, timestamp};
 use crate::model::Snapshot;
@@ -62,9 +65,11 @@ impl Mirror {
         self.progress.borrow().clone()
     }
 
-    /// Waits for the first full read, or for what keeps it from finishing.
-    pub async fn first(&self) -> Result<Arc<Snapshot>, String> {
-        let _ = self.progress.clone().wait_for(|obstacle| obstacle.is_some() || self.latest.load().is_some()).await;
+    /// Waits for the first full read, `with_usage` too, or for what keeps it from finishing.
+    pub async fn first(&self, with_usage: bool) -> Result<Arc<Snapshot>, String> {
+        let is_whole = |latest: Arc<Snapshot>| !with_usage || latest.usage().is_asked;
+        let _ =
+            self.progress.clone().wait_for(|obstacle| obstacle.is_some() || self.latest().is_some_and(is_whole)).await;
         self.latest().ok_or_else(|| self.obstacle().unwrap_or_default())
     }
 
@@ -112,6 +117,7 @@ impl Writer {
             self.latest.store(Some(snapshot.into()));
             self.progress.send_replace(None);
         } else if let Some(obstacle) = self.state.obstacle().filter(|_| self.latest.load().is_none()) {
+            self.history.iter().for_each(|history| history.report(obstacle.clone()));
             self.progress.send_if_modified(|known| known.replace(obstacle.clone()) != Some(obstacle));
         }
         if let (Some(history), Some(snapshot)) = (&self.history, self.latest.load_full()) {

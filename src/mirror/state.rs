@@ -136,14 +136,14 @@ impl State {
         let (kind, before) = (scope.kind, self.feeds.insert(scope, feed.clone()));
         if before.as_ref() != Some(&feed) {
             self.changed = true;
-            let resource = kind.plural();
+            let (cluster, resource) = (self.snapshot.origin.cluster.as_str(), kind.plural());
             match (&feed, before) {
                 (Feed::Lost(Stale { reason, .. }) | Feed::Starting(Some(reason)), _) if is_essential(kind) => {
-                    tracing::warn!(resource, reason, "cannot follow a resource")
+                    tracing::warn!(cluster, resource, reason, "cannot follow a resource")
                 }
-                (Feed::Denied(reason), _) => tracing::warn!(resource, reason, "may not list a resource"),
+                (Feed::Denied(reason), _) => tracing::warn!(cluster, resource, reason, "may not list a resource"),
                 (Feed::Live, Some(Feed::Lost(_))) if is_essential(kind) => {
-                    tracing::info!(resource, "following a resource again")
+                    tracing::info!(cluster, resource, "following a resource again")
                 }
                 _ => {}
             }

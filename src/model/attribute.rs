@@ -33,6 +33,7 @@ static FLAGS: LazyLock<[Text; 2]> = LazyLock::new(|| ["false".into(), "true".int
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Attribute {
+    Cluster,
     Pool,
     Zone,
     Region,
@@ -54,7 +55,8 @@ pub enum Attribute {
 pub struct BadAttribute(String);
 
 impl Attribute {
-    pub const NAMED: [Self; 13] = [
+    pub const NAMED: [Self; 14] = [
+        Self::Cluster,
         Self::Pool,
         Self::Zone,
         Self::Region,
@@ -105,6 +107,7 @@ impl Attribute {
             Self::Pool | Self::Zone | Self::Region | Self::InstanceType => {
                 self.labels().iter().find_map(|label| labels.get(label))
             }
+            Self::Cluster => node.cluster.set(),
             Self::KernelVersion => info.kernel_version.set(),
             Self::OsImage => info.os_image.set(),
             Self::KubeletVersion => info.kubelet_version.set(),
@@ -125,6 +128,7 @@ impl Attribute {
 
     fn names(&self) -> (&str, &str) {
         match self {
+            Self::Cluster => ("cluster", "Cluster"),
             Self::Pool => ("pool", "Pool"),
             Self::Zone => ("zone", "Zone"),
             Self::Region => ("region", "Region"),

@@ -22,6 +22,9 @@ api_types! {
         pub metadata: Meta,
         pub spec: NodeSpec,
         pub status: NodeStatus,
+        /// Set only in a snapshot that spans clusters.
+        #[serde(skip)]
+        pub cluster: Text,
     }
 
     pub struct NodeSpec {

@@ -42,6 +42,35 @@ pub struct Snapshot {
 type Cohorts = HashMap<usize, Arc<Cohort>>;
 
 impl Snapshot {
+    /// The nodes with their totals and their cluster's name, but without their pods and images.
+    pub fn outline(&self) -> Vec<Arc<NodeState>> {
+        let outline = |state: &Arc<NodeState>| {
+            let mut node = Node { cluster: self.origin.cluster.clone(), ..Node::clone(&state.node) };
+            node.status.images = Vec::new();
+            Arc::new(NodeState {
+                node: node.into(),
+                load: state.load.clone(),
+                used: state.used,
+                ..state.holding(Vec::new())
+            })
+        };
+        self.nodes.iter().map(outline).collect()
+    }
+
+    /// The outlines of several clusters as one. It serves for grouping alone, since two nodes may share a name.
+    pub fn spanning(origin: Origin, mut nodes: Vec<Arc<NodeState>>) -> Self {
+        nodes.sort_by(|a, b| a.node.name().cmp(b.node.name()));
+        Self { origin, nodes, ..Self::default() }
+    }
+
+    /// Roughly how many bytes of memory it takes.
+    pub fn weight(&self) -> usize {
+        100_000
+            + 450 * self.pod_count()
+            + 4500 * self.nodes.len()
+            + 2500 * self.cohorts.values().map(|each| each.len()).sum::<usize>()
+    }
+
     pub fn objects(&self) -> &Objects {
         &self.objects
     }

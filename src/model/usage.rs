@@ -16,6 +16,8 @@ pub struct Used {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Usage {
+    /// Whether the cluster has been asked for it.
+    pub is_asked: bool,
     /// When the newest node was measured.
     pub at: Option<Timestamp>,
     pub nodes: HashMap<Text, Used>,

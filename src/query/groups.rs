@@ -107,7 +107,7 @@ fn count_keys(snapshot: &Snapshot) -> Vec<NodeKey> {
 /// The key that best stands for "kind of node" in this cluster.
 pub fn natural_key(snapshot: &Snapshot) -> Attribute {
     let is_known = |key: &Attribute| snapshot.nodes().iter().any(|state| key.of(&state.node).is_some());
-    [Attribute::Pool, Attribute::InstanceType, Attribute::Zone]
+    [Attribute::Cluster, Attribute::Pool, Attribute::InstanceType, Attribute::Zone]
         .into_iter()
         .find(is_known)
         .unwrap_or(Attribute::KubeletVersion)

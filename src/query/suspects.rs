@@ -86,7 +86,9 @@ fn explain(nodes: &[&Node], trouble: &'static str, is_affected: fn(&Node) -> boo
         let evidence = surprise(&log_factorials, affected, affected_total, others);
         let verb = match &attribute {
             Attribute::Label(name) => format!("have the label {name}={value}"),
-            Attribute::Pool | Attribute::Zone | Attribute::Region => format!("are in {attribute} {value}"),
+            Attribute::Cluster | Attribute::Pool | Attribute::Zone | Attribute::Region => {
+                format!("are in {attribute} {value}")
+            }
             Attribute::OsImage => format!("run {value}"),
             Attribute::InstanceType | Attribute::Architecture => {
                 format!("have the {} {value}", attribute.title().to_lowercase())

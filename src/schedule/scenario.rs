@@ -95,7 +95,7 @@ impl Scenario {
         Ok(Self { submission, original: Some(pod.clone()), ..Self::default() })
     }
 
-    pub(super) fn validate(&self, snapshot: &Snapshot) -> Result<(), ScenarioError> {
+    pub fn validate(&self, snapshot: &Snapshot) -> Result<(), ScenarioError> {
         let removed = self.removal.iter().flat_map(|removal| &removal.nodes);
         if let Some(name) =
             removed.chain(self.additions.iter().flat_map(|each| &each.like)).find(|name| snapshot.node(name).is_none())

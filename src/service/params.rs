@@ -33,7 +33,7 @@ macro_rules! params {
 
 params! {
     AT "at" Text "The moment to answer for: RFC 3339, or a time ago such as -6h. The default is now.";
-    CLUSTER "cluster" Text "The cluster's name.";
+    CLUSTER "cluster" Text "The cluster's name. The default is the first. For groups, keys and suspects, * spans all of them.";
     LABEL_SELECTOR "labelSelector" Text "Selects nodes by label, in kubectl's syntax.";
     POD_SELECTOR "labelSelector" Text "Selects pods by label, in kubectl's syntax.";
     FIELD_SELECTOR "fieldSelector" Text "Selects nodes by any node key, such as ready=false or zone!=zone-a.";
@@ -62,6 +62,13 @@ params! {
     TO "to" Text "The later moment. The default is `at`.";
     STEP "step" Text "How long each point lasts, such as 5m or 1h. The default gives up to 360 points.";
     MANIFEST "manifest" Text "A manifest to apply first, as YAML or JSON text.";
+    REPLICAS "replicas" Text "How many pods, or max for as many as fit.";
+    CPU_REQUEST "cpu" Text "In place of a manifest: a pod that requests this much CPU.";
+    MEMORY_REQUEST "memory" Text "That pod's memory request.";
+    REQUESTS "requests" Text "Its other requests, such as nvidia.com/gpu=1.";
+    NODE_SELECTOR "selector" Text "The nodes that it may run on, as a label selector.";
+    TOLERATIONS "tolerations" Text "Its tolerations: key, key=value or key=value:Effect, separated by commas.";
+    PRIORITY_CLASS "priorityClass" Text "Its PriorityClass.";
     ID "id" Text "The report's id.";
 }
 

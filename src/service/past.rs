@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
-use super::moment::{parse_duration, parse_moment};
+use super::across::ClusterInfo;
 use super::params::{self, DEFAULT_LIMIT, MAX_LIMIT};
-use super::reading::ClusterInfo;
-use super::{Params, Problem, Reading};
+use super::when::{parse_duration, parse_moment};
+use super::{Feed, Params, Problem, Reading};
 use crate::history::{COARSE, FINE, FINE_KEPT, HistoryError, Span, timestamp};
 use crate::model::amounts::{CPU, STORAGE};
 use crate::model::answer_types;
@@ -67,23 +67,27 @@ answer_types! {
 }
 
 impl Reading {
-    fn spans(&self) -> Result<Vec<Span>, Problem> {
+    fn recorded(&self) -> Result<Vec<Span>, Problem> {
         let history = self.cluster.history()?;
         Ok(self.cluster.runtime.block_on(async { history.reader().await?.spans().await })?)
     }
 
     fn give_up_at(&self) -> Instant {
-        Instant::now() + self.cluster.settings.time_budget
+        Instant::now() + self.fleet.settings.time_budget
     }
 
     fn buckets(&self, subject: &Subject, range: (i64, i64, i64)) -> Result<Vec<Bucket>, Problem> {
-        Ok(self.cluster.runtime.block_on(self.cluster.history()?.series(subject, range, self.give_up_at()))?)
+        let history = self.cluster.history()?;
+        if let Feed::Replica(replica) = &self.cluster.feed {
+            self.cluster.runtime.block_on(replica.prepare_series())?;
+        }
+        Ok(self.cluster.runtime.block_on(history.series(subject, range, self.give_up_at()))?)
     }
 
     pub fn record(&self, _: &Params) -> Result<Record, Problem> {
         Ok(Record {
             spans: self
-                .spans()?
+                .recorded()?
                 .into_iter()
                 .map(|span| Stretch { from: timestamp(span.first), to: timestamp(span.last) })
                 .collect(),
@@ -130,7 +134,7 @@ impl Reading {
     }
 
     pub fn series(&self, params: &Params) -> Result<Series, Problem> {
-        let ((subject, scope), (from, to), spans) = (self.subject(params)?, self.ends(params)?, self.spans()?);
+        let ((subject, scope), (from, to), spans) = (self.subject(params)?, self.ends(params)?, self.recorded()?);
         let resource = self.resource(params, params::RESOURCE.name)?.unwrap_or_else(|| CPU.into());
         // Unless an end is named, the moment that is being looked at is the last one within.
         let to = to.as_millisecond() + i64::from(params.get(params::TO.name).is_none());
@@ -171,15 +175,23 @@ impl Reading {
             Some(from) => from,
             None => {
                 let day_before = to.as_millisecond() - DAY;
-                let span = self.spans()?.into_iter().find(|span| span.last >= day_before).ok_or(HistoryError::Empty)?;
+                let span =
+                    self.recorded()?.into_iter().find(|span| span.last >= day_before).ok_or(HistoryError::Empty)?;
                 timestamp(span.first.max(day_before)).min(to)
             }
         };
-        let after = if params.get(params::TO.name).is_some() { self.cluster.at(to)? } else { self.snapshot.clone() };
+        let after = if params.get(params::TO.name).is_some() {
+            self.fleet.past(&self.cluster, to)?
+        } else {
+            self.snapshot.clone()
+        };
         let (resource, limit) =
             (self.resource(params, params::RESOURCE.name)?, params.count(params::LIMIT.name, MAX_LIMIT)?);
         let limit = if self.unpaged { usize::MAX } else { limit.unwrap_or(DEFAULT_LIMIT) };
-        Ok(Changes { to, ..changes::compare(&*self.cluster.at(from)?, &after, &filter, resource.as_deref(), limit) })
+        Ok(Changes {
+            to,
+            ..changes::compare(&*self.fleet.past(&self.cluster, from)?, &after, &filter, resource.as_deref(), limit)
+        })
     }
 
     pub fn event(&self, before: Option<&Snapshot>) -> Result<ClusterEvent, Problem> {

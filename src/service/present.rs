@@ -1,6 +1,6 @@
 //! The questions about a single snapshot.
 
-use super::reading::{Applied, ClusterInfo};
+use super::reading::Applied;
 use super::{Params, Problem, Reading, params};
 use crate::model::answer_types;
 use crate::model::selector_syntax::parse_labels;
@@ -65,18 +65,6 @@ impl Reading {
         }
         let parse = |text| Sort::parse(text, columns, attributes, || nodes::resource_names(&self.snapshot));
         Ok(params.get(params::SORT.name).map(parse).transpose()?.unwrap_or(Sort::NAME))
-    }
-
-    pub fn clusters(&self, params: &Params) -> Result<List<ClusterInfo>, Problem> {
-        let only = self.cluster(params)?;
-        self.paged(params, |window| window.cut(vec![only], |cluster| cluster))
-    }
-
-    pub fn cluster(&self, _: &Params) -> Result<ClusterInfo, Problem> {
-        Ok(ClusterInfo {
-            name: self.cluster.name.clone(),
-            summary: nodes::summary(&self.snapshot, &Selection::default()),
-        })
     }
 
     pub fn summary(&self, params: &Params) -> Result<nodes::Summary, Problem> {
@@ -210,7 +198,7 @@ impl Reading {
         let mut headroom = reading.shared(params, || headroom::headroom(&reading.snapshot, &filter));
         // The continual count knows nothing of the manifest.
         if applied.is_some() {
-            headroom.shapes = headroom::count_shapes(reading.engine(), &self.cluster.settings.shapes);
+            headroom.shapes = headroom::count_shapes(reading.engine(), &self.fleet.settings.shapes);
         }
         Ok(headroom)
     }

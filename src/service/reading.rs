@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::params::{self, DEFAULT_LIMIT, MAX_LIMIT};
-use super::{Cluster, Params, Problem};
+use super::{Basis, Cluster, EVERY, Feed, Fleet, Params, Problem};
 use crate::model::answer_types;
 use crate::model::attribute::Attribute;
 use crate::model::origin::Source;
@@ -24,8 +24,10 @@ const MAX_GROUP_KEYS: usize = 8;
 
 #[derive(Clone)]
 pub struct Reading {
+    pub fleet: Arc<Fleet>,
     pub cluster: Arc<Cluster>,
     pub snapshot: Arc<Snapshot>,
+    pub basis: Basis,
     pub deadline: Deadline,
     /// Whether lists come whole, as for a command or a CSV file.
     pub unpaged: bool,
@@ -34,7 +36,7 @@ pub struct Reading {
 answer_types! {
     /// What an answer was read from.
     pub struct SnapshotInfo {
-        /// The cluster's name.
+        /// The cluster's name, or `*` for several.
         pub cluster: Text,
         /// When the cluster came to be this way, or the moment that was asked for.
         pub at: Timestamp,
@@ -64,15 +66,6 @@ answer_types! {
         pub usage_absent: Option<String>,
     }
 
-    /// A cluster that is served.
-    #[schemars(rename = "Cluster")]
-    pub struct ClusterInfo {
-        /// Its name.
-        pub name: Text,
-        /// Its totals.
-        pub summary: nodes::Summary,
-    }
-
     /// How a manifest that was applied first fared.
     pub struct Applied {
         /// Its verdict. Only the pods that found a node count in what follows.
@@ -93,7 +86,8 @@ impl Reading {
         let (origin, usage) = (&self.snapshot.origin, self.snapshot.usage());
         let unmeasured = match origin.source {
             Source::Dump => "a dump has none",
-            _ if origin.past => "history does not record it",
+            _ if self.spans() => "it is told for one cluster at a time",
+            _ if origin.past || matches!(self.cluster.feed, Feed::Replica(_)) => "history does not record it",
             _ => "it has not been measured yet",
         };
         SnapshotInfo {
@@ -114,6 +108,11 @@ impl Reading {
         }
     }
 
+    /// Whether it is about several clusters.
+    pub fn spans(&self) -> bool {
+        self.cluster.name == EVERY
+    }
+
     /// The moment that ages and spans of time count back from.
     pub fn now(&self) -> Timestamp {
         let origin = &self.snapshot.origin;
@@ -121,7 +120,7 @@ impl Reading {
     }
 
     pub fn engine(&self) -> Engine<'_> {
-        Engine { snapshot: &self.snapshot, config: &self.cluster.settings.scheduler, deadline: &self.deadline }
+        Engine { snapshot: &self.snapshot, config: &self.fleet.settings.scheduler, deadline: &self.deadline }
     }
 
     /// Pages number their pages; the API follows cursors.
@@ -154,7 +153,7 @@ impl Reading {
 
     /// Points at a row of a list that is read from this snapshot.
     pub fn cursor(&self, offset: usize) -> String {
-        self.cluster.pin(&self.snapshot);
+        self.fleet.pin(&self.snapshot);
         format!("{}.{offset}", self.snapshot.origin.at.as_millisecond())
     }
 
@@ -173,6 +172,9 @@ impl Reading {
             keys if keys.is_empty() => Ok(vec![groups::natural_key(&self.snapshot)]),
             keys if keys.len() > MAX_GROUP_KEYS => {
                 Err(Problem::bad(format!("nodes can be grouped by up to {MAX_GROUP_KEYS} keys at once")))
+            }
+            keys if keys.contains(&Attribute::Cluster) && !self.spans() => {
+                Err(Problem::bad("only groups and suspects have the key cluster"))
             }
             keys => Ok(keys),
         }

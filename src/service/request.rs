@@ -221,7 +221,7 @@ impl WhatIfRequest {
         }
     }
 
-    fn scenario(&self, snapshot: &Snapshot, submission: Submission) -> Result<Scenario, Problem> {
+    pub(super) fn scenario(&self, snapshot: &Snapshot, submission: Submission) -> Result<Scenario, Problem> {
         let mut scenario = match self.pod.as_deref().map(|pod| Key::parse(pod.trim())) {
             Some(key) if key.namespace.is_empty() => {
                 Scenario::of_pod(snapshot, &Key { namespace: self.namespace().into(), ..key })?

@@ -1,14 +1,14 @@
 //! Resilience reports, which run in the background and can be watched and cancelled.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::params::ID;
 use super::reading::Applied;
-use super::{Cause, Params, Problem, Reading};
+use super::{Cause, Params, Problem, Reading, lock};
 use crate::model::answer_types;
 use crate::model::units::count;
 use crate::query::resilience::{Loss, Trial, trials, try_loss};
@@ -50,10 +50,6 @@ struct Job {
 /// The latest reports, newest first.
 #[derive(Default)]
 pub struct Reports(Mutex<VecDeque<Arc<Job>>>);
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 impl Reports {
     /// How many losses the running report has tried, and of how many.

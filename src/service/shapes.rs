@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Cluster, Feed, Problem, Settings};
+use super::{Cluster, Feed, Fleet, Problem, Settings};
 use crate::model::submission::Submission;
 use crate::model::{Snapshot, Text};
 use crate::query::headroom::count_shapes;
@@ -38,13 +38,13 @@ pub fn count(snapshot: &Snapshot, settings: &Settings) -> BTreeMap<Text, i64> {
     count_shapes(Engine { snapshot, config: &settings.scheduler, deadline: &deadline }, &settings.shapes)
 }
 
-pub async fn keep_counting(cluster: Arc<Cluster>) {
+pub async fn keep_counting(fleet: Arc<Fleet>, cluster: Arc<Cluster>) {
     let Feed::Mirror(mirror) = &cluster.feed else { return };
     let mut changes = mirror.changes();
-    while !cluster.settings.shapes.workloads.is_empty() {
+    while !fleet.settings.shapes.workloads.is_empty() {
         if let Some(snapshot) = mirror.latest() {
-            let (began, cluster) = (Instant::now(), cluster.clone());
-            let Ok(rooms) = tokio::task::spawn_blocking(move || count(&snapshot, &cluster.settings)).await else {
+            let (began, fleet) = (Instant::now(), fleet.clone());
+            let Ok(rooms) = tokio::task::spawn_blocking(move || count(&snapshot, &fleet.settings)).await else {
                 return;
             };
             let _ = mirror.events().send(Event::Rooms(rooms)).await;

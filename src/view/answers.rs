@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Section, csv, diagnosis, history, lists, planning, text, what_if};
+use super::{Section, csv, diagnosis, fleet, history, lists, planning, text, what_if};
 use crate::model::units::count;
 use crate::query::findings::Severity;
 use crate::schedule::answer::Verdict;
 use crate::service::operations::Reply;
 use crate::service::request::WhatIfRequest;
-use crate::service::{Params, Problem, Reading, Work};
+use crate::service::{Params, Problem, Reach, Reading, Work};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -22,6 +22,8 @@ pub enum Format {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Topic {
+    Clusters,
+    Where,
     Nodes,
     Groups,
     Namespaces,
@@ -64,13 +66,26 @@ impl Topic {
         matches!(self, Self::Changes | Self::Series | Self::Forecast)
     }
 
-    pub fn weight(self) -> Work {
-        let simulates = matches!(self, Self::WhatIf | Self::Pending | Self::Headroom | Self::SpareNodes);
-        if simulates || self.reads_history() { Work::Heavy } else { Work::Light }
+    pub fn demand(self) -> (Work, Reach) {
+        let reach = match self {
+            Self::Clusters | Self::Where => Reach::Each,
+            Self::Groups | Self::Suspects => Reach::Nodes,
+            _ => Reach::One,
+        };
+        let simulates = matches!(self, Self::WhatIf | Self::Where | Self::Pending | Self::Headroom | Self::SpareNodes);
+        (if simulates || self.reads_history() { Work::Heavy } else { Work::Light }, reach)
     }
 
     fn answer(self, on: &Reading, with: &Params) -> Result<Answer, Problem> {
         Ok(match self {
+            Self::Clusters => both(on, on.clusters(with)?, |list| fleet::clusters(list, on.now())),
+            Self::Where => {
+                let list = on.candidates(with)?;
+                Answer {
+                    yes: list.items.iter().any(|each| each.verdict == Some(Verdict::Fits)),
+                    ..both(on, list, |list| fleet::candidates(list, None))
+                }
+            }
             Self::Nodes => listed(on, on.nodes(with)?, lists::nodes(on, with)?),
             Self::Groups => listed(on, on.groups(with)?, lists::groups(on, with)?),
             Self::Namespaces => listed(on, on.namespaces(with)?, lists::namespaces(on, with)?),

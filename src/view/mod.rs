@@ -7,6 +7,7 @@ pub mod cell;
 pub mod chart;
 pub mod csv;
 pub mod diagnosis;
+pub mod fleet;
 pub mod history;
 pub mod lists;
 pub mod map;

@@ -15,8 +15,8 @@ use super::error::ApiError;
 use crate::model::amounts::{CPU, is_bytes};
 use crate::query::findings;
 use crate::query::resources::{Resource, Resources};
-use crate::service::params::{Param, ParamType};
-use crate::service::{Cluster, Params, Problem, Reading, Work};
+use crate::service::params::{CLUSTER, Param, ParamType};
+use crate::service::{Cause, Fleet, Params, Problem, Reach, Reading, Work};
 
 const NODES: Param = Param { name: "nodes", r#type: ParamType::Flag, description: "Whether each node has its series." };
 
@@ -153,12 +153,23 @@ impl Scrape {
 }
 
 /// Before the first read is in, there is only the process's own state.
-fn render(cluster: &Cluster, reading: Option<&Reading>, traffic: Traffic, with_nodes: bool) -> anyhow::Result<String> {
+fn render(
+    fleet: &Fleet,
+    name: &str,
+    reading: Option<&Reading>,
+    traffic: Traffic,
+    with_nodes: bool,
+) -> anyhow::Result<String> {
     let scrape = Scrape(Registry::new());
     scrape.0.register(Box::new(traffic.requests))?;
     scrape.0.register(Box::new(traffic.seconds))?;
     let about = scrape.family("info", "Always 1.", &["version", "cluster_name"])?;
-    about.with_label_values(&[env!("CARGO_PKG_VERSION"), &cluster.name]).set(1.0);
+    about.with_label_values(&[env!("CARGO_PKG_VERSION"), name]).set(1.0);
+    let fresh =
+        scrape.family("fleet_fresh", "For each cluster that is served, whether it is fresh.", &["cluster_name"])?;
+    for cluster in fleet.members().iter() {
+        fresh.with_label_values(&[&cluster.name]).set(matches!(cluster.freshness(), Ok(None)).into());
+    }
     scrape.single("ready", "Whether the first read of the cluster is in.", reading.is_some())?;
     if let Some(reading) = reading {
         scrape.health(reading)?;
@@ -167,21 +178,22 @@ fn render(cluster: &Cluster, reading: Option<&Reading>, traffic: Traffic, with_n
     Ok(TextEncoder::new().encode_to_string(&scrape.0.gather())?)
 }
 
-async fn scrape(traffic: Traffic, cluster: Arc<Cluster>, query: Option<String>) -> Result<Response, ApiError> {
+async fn scrape(traffic: Traffic, fleet: Arc<Fleet>, query: Option<String>) -> Result<Response, ApiError> {
     let params = Params::parse(&query.unwrap_or_default());
-    params.check(&[NODES])?;
-    let with_nodes = params.flag(NODES.name)?.unwrap_or(true);
-    let text = if cluster.latest().is_ok() {
-        let work =
-            move |reading: &Reading, _: &Params| Ok(render(&reading.cluster, Some(reading), traffic, with_nodes));
-        cluster.read(params, Work::Light, work).await?
-    } else {
-        render(&cluster, None, traffic, with_nodes)
+    params.check(&[NODES, CLUSTER])?;
+    let (with_nodes, own) = (params.flag(NODES.name)?.unwrap_or(true), traffic.clone());
+    let name = fleet.choose(params.clone(), Reach::One).map(|(cluster, _)| cluster.name.clone()).unwrap_or_default();
+    let work = move |reading: &Reading, _: &Params| {
+        Ok(render(&reading.fleet, &reading.cluster.name, Some(reading), own, with_nodes))
+    };
+    let text = match fleet.read(params, (Work::Light, Reach::One), work).await {
+        Err(problem) if problem.cause == Cause::Unavailable => render(&fleet, &name, None, traffic, with_nodes),
+        text => text?,
     };
     Ok(([(header::CONTENT_TYPE, format!("{TEXT_FORMAT}; charset=utf-8"))], text.map_err(Problem::internal)?)
         .into_response())
 }
 
-pub fn routes(traffic: Traffic) -> Router<Arc<Cluster>> {
-    Router::new().route("/metrics", get(async |State(cluster), RawQuery(query)| scrape(traffic, cluster, query).await))
+pub fn routes(traffic: Traffic) -> Router<Arc<Fleet>> {
+    Router::new().route("/metrics", get(async |State(fleet), RawQuery(query)| scrape(traffic, fleet, query).await))
 }

@@ -27,13 +27,13 @@ pub use self::access::{Access, EmbedKey, Proxy, Tokens};
 use self::error::ApiError;
 pub use self::guard::Exposure;
 pub use self::pages::panels;
-use crate::service::{Cause, Cluster, Problem};
+use crate::service::{Cause, Fleet, Problem};
 use crate::source::manifest::MAX_MANIFEST_BYTES;
 
 /// A manifest of the largest size still fits once a form has percent-encoded it.
 const MAX_BODY_BYTES: usize = 3 * MAX_MANIFEST_BYTES + (64 << 10);
 
-pub fn router(cluster: Arc<Cluster>, access: Access, exposure: Exposure) -> anyhow::Result<Router> {
+pub fn router(fleet: Arc<Fleet>, access: Access, exposure: Exposure) -> anyhow::Result<Router> {
     let (access, traffic, description) = (Arc::new(access), metrics::Traffic::new()?, openapi::document().to_string());
     let routes = Router::new()
         .nest("/api/v1", rest::routes())
@@ -46,7 +46,7 @@ pub fn router(cluster: Arc<Cluster>, access: Access, exposure: Exposure) -> anyh
         .merge(metrics::routes(traffic.clone()))
         .merge(assets::routes())
         .merge(pages::routes())
-        .with_state(cluster);
+        .with_state(fleet);
     Ok(guard::protect(access::close(routes, access), exposure)?
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(CompressionLayer::new().quality(CompressionLevel::Precise(2)))
@@ -55,7 +55,9 @@ pub fn router(cluster: Arc<Cluster>, access: Access, exposure: Exposure) -> anyh
 }
 
 /// Anyone may ask, so the cause is left to the pages and the log.
-async fn ready(State(cluster): State<Arc<Cluster>>) -> Result<&'static str, ApiError> {
-    let waiting = |_| Problem::new(Cause::Unavailable, "the first read of the cluster is not in");
-    Ok(cluster.latest().map(|_| "ready\n").map_err(waiting)?)
+async fn ready(State(fleet): State<Arc<Fleet>>) -> Result<&'static str, ApiError> {
+    let is_ready = fleet.members().iter().any(|cluster| cluster.freshness().is_ok());
+    Ok(is_ready
+        .then_some("ready\n")
+        .ok_or_else(|| Problem::new(Cause::Unavailable, "the first read of a cluster is not in"))?)
 }

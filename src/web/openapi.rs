@@ -79,7 +79,7 @@ pub fn document() -> Value {
                 methods["get"]["responses"]["304"] =
                     json!({ "description": "The answer still has the ETag in If-None-Match." });
                 if operation.takes_manifest() {
-                    methods["post"] = describe(&format!("{}AfterManifest", operation.name), Vec::new(), "200");
+                    methods["post"] = describe(&format!("{}WithManifest", operation.name), Vec::new(), "200");
                 }
             }
         }

@@ -16,10 +16,10 @@ use super::error::ApiError;
 use crate::service::operations::{OPERATIONS, Operation, Reply, Verb};
 use crate::service::params::{AT, CLUSTER, Param, ParamType};
 use crate::service::request::WhatIfRequest;
-use crate::service::{Cluster, Params, Problem, Work};
+use crate::service::{Fleet, Params, Problem, Reach, Work};
 use crate::view::answers::{self, Printout, Question};
 
-pub fn routes() -> Router<Arc<Cluster>> {
+pub fn routes() -> Router<Arc<Fleet>> {
     let routes = OPERATIONS.iter().fold(Router::new(), |routes, operation| {
         let methods = match operation.verb {
             Verb::Read if operation.takes_manifest() => MethodFilter::GET.or(MethodFilter::POST),
@@ -29,7 +29,7 @@ pub fn routes() -> Router<Arc<Cluster>> {
         };
         routes.route(
             operation.path,
-            on(methods, async move |cluster, path, query, body| run(operation, cluster, path, query, body).await),
+            on(methods, async move |fleet, path, query, body| run(operation, fleet, path, query, body).await),
         )
     });
     let unknown =
@@ -84,7 +84,7 @@ pub fn json(status: StatusCode, body: Vec<u8>) -> Response {
 
 async fn run(
     operation: &'static Operation,
-    State(cluster): State<Arc<Cluster>>,
+    State(fleet): State<Arc<Fleet>>,
     path: Result<RawPathParams, RawPathParamsRejection>,
     RawQuery(query): RawQuery,
     body: Result<Bytes, BytesRejection>,
@@ -96,28 +96,37 @@ async fn run(
         params = params.with_json(fields);
     }
     params.check(&operation.params())?;
-    let reply =
-        cluster.read(params, operation.weight, |reading, params| encode((operation.run)(reading, params)?)).await?;
+    let reply = fleet
+        .read(params, (operation.weight, operation.reach), |reading, params| encode((operation.run)(reading, params)?))
+        .await?;
     Ok(json(if operation.verb == Verb::Start { StatusCode::ACCEPTED } else { StatusCode::OK }, reply))
 }
 
 async fn what_if(
-    State(cluster): State<Arc<Cluster>>,
+    State(fleet): State<Arc<Fleet>>,
     RawQuery(query): RawQuery,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Response, ApiError> {
     let (params, request) = (Params::parse(query.as_deref().unwrap_or("")), parse_json::<WhatIfRequest>(&body?)?);
     params.check(&[AT, CLUSTER])?;
-    let reply = cluster
-        .read(request.aim(params), Work::Heavy, move |reading, _| encode(reading.reply(reading.what_if(&request)?)))
+    let reply = fleet
+        .read(request.aim(params), (Work::Heavy, Reach::One), move |reading, _| {
+            encode(reading.reply(reading.what_if(&request)?))
+        })
         .await?;
     Ok(json(StatusCode::OK, reply))
 }
 
 pub async fn command(
-    State(cluster): State<Arc<Cluster>>,
+    State(fleet): State<Arc<Fleet>>,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<Printout>, ApiError> {
     let Question { topic, params, format } = parse_json(&body?)?;
-    Ok(Json(cluster.read(params, topic.weight(), move |on, with| answers::print(topic, format, on, with)).await?))
+    Ok(Json(
+        fleet
+            .read(fleet.all_unless_named(params), topic.demand(), move |on, with| {
+                answers::print(topic, format, on, with)
+            })
+            .await?,
+    ))
 }

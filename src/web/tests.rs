@@ -11,7 +11,7 @@ use tower::ServiceExt;
 
 use super::{Access, EmbedKey, Exposure, Proxy, Tokens, router};
 use crate::model::Snapshot;
-use crate::service::{Cluster, Feed, Params, Settings};
+use crate::service::{Cluster, Feed, Fleet, Params, Settings};
 
 const TOKEN: &str = "0123456789abcdef0123456789abcdef";
 const PROXY: &str = "10.0.0.7:1000";
@@ -23,8 +23,8 @@ const OPEN: [&str; 7] =
 type Visitor<'a> = (&'a str, &'a [(&'a str, &'a str)]);
 
 fn serve(access: Access) -> Router {
-    let cluster = Cluster::new("lab".into(), Feed::Fixed(Snapshot::default().into()), None, Settings::default());
-    router(cluster, access, Exposure::new(None, &[], &[]).unwrap()).unwrap()
+    let cluster = Cluster::new("lab".into(), Feed::Fixed(Snapshot::default().into()), None);
+    router(Fleet::new(vec![cluster], Settings::default()), access, Exposure::new(None, &[], &[]).unwrap()).unwrap()
 }
 
 /// axum has no list of its routes but in its debug output. Two paths that match none are added.

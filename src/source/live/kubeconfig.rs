@@ -61,7 +61,8 @@ fn select(file: &Kubeconfig, named: &[String]) -> anyhow::Result<Vec<String>> {
         bail!("the kubeconfig has no context {name:?}. It has: {}", known.join(", "));
     }
     known.sort_by_key(|name| Some(name) != file.current_context.as_ref());
-    Ok(if named.is_empty() { known } else { named.into() })
+    let mut seen = std::collections::BTreeSet::new();
+    Ok(if named.is_empty() { &known } else { named }.iter().filter(|name| seen.insert(*name)).cloned().collect())
 }
 
 /// The configuration, and the name of its context if it came from a kubeconfig.

@@ -7,15 +7,18 @@ mod usage;
 mod watch;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::mpsc::Sender;
 use tokio::task::JoinSet;
 
 pub use self::connection::Connection;
 pub use self::kubeconfig::Target;
-pub use self::usage::measure;
 use super::{Event, Scope};
 use crate::model::Kind;
+
+/// Each try may run a credential plugin.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 fn requests(Scope { kind, namespace }: &Scope) -> kube::core::Request {
     let root = if kind.api_version().contains('/') { "apis" } else { "api" };
@@ -24,7 +27,21 @@ fn requests(Scope { kind, namespace }: &Scope) -> kube::core::Request {
 }
 
 /// Lists and watches every kind, healing by itself, until the receiver of `events` is dropped.
-pub async fn follow(connection: Arc<Connection>, events: Sender<Event>, with_usage: bool) {
+/// Without a `connection`, it keeps trying to make one to the target.
+pub async fn follow(mut connection: Option<Connection>, target: Target, events: Sender<Event>, with_usage: bool) {
+    let mut pause = Duration::from_secs(1);
+    let connection = loop {
+        let opened =
+            if let Some(given) = connection.take() { Ok(given) } else { Connection::open(target.clone()).await };
+        let reason = match opened {
+            Ok(connection) => break Arc::new(connection),
+            Err(error) => format!("{error:#}"),
+        };
+        let _ =
+            events.send(Event::Lost { scope: Scope::whole(Kind::Node), since: jiff::Timestamp::now(), reason }).await;
+        tokio::time::sleep(pause).await;
+        pause = LONGEST_PAUSE.min(pause * 2);
+    };
     let mut watchers = JoinSet::new();
     for kind in Kind::ALL {
         watchers.spawn(watch::Watcher::new(Scope::whole(*kind), connection.clone(), events.clone()).run());

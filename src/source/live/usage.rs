@@ -98,7 +98,7 @@ async fn pods(connection: &Connection) -> Result<Vec<Item>, Absence> {
     found.ok_or(refusal)
 }
 
-pub async fn measure(connection: &Connection) -> Usage {
+async fn measure(connection: &Connection) -> Usage {
     let nodes = list(connection, "nodes").await;
     let pods = match &nodes {
         Ok(_) | Err((Some(StatusCode::FORBIDDEN), _)) => pods(connection).await,
@@ -107,6 +107,7 @@ pub async fn measure(connection: &Connection) -> Usage {
     let failure = [&nodes, &pods].into_iter().find_map(|list| Some(list.as_ref().err()?.1.clone()));
     let [nodes, pods] = [nodes, pods].map(Result::unwrap_or_default);
     Usage {
+        is_asked: true,
         at: [&nodes, &pods].into_iter().find_map(|items| items.iter().filter_map(|item| item.timestamp).max()),
         nodes: nodes.iter().filter_map(|node| Some((node.metadata.name.clone(), node.used()?))).collect(),
         pods: pods

@@ -28,9 +28,12 @@ impl Link {
         self.0.url(path)
     }
 
-    /// The parameters to answer with. A posted form can neither undo a filter nor leave the moment.
+    /// The parameters to answer with. A posted form can neither undo a filter nor leave the moment or the cluster.
     pub fn confine(&self, asked: Params) -> Params {
-        asked.without(&["at", "cursor", "csv"]).under(&self.0).without(&[EXPIRES, SIGNATURE])
+        asked
+            .without(&["at", "cluster", "cursor", "csv", "fieldSelector"])
+            .under(&self.0)
+            .without(&[EXPIRES, SIGNATURE])
     }
 }
 

@@ -10,8 +10,7 @@ use tokio::sync::Semaphore;
 
 use super::visit::Visit;
 use super::{fields, size};
-use crate::model::Snapshot;
-use crate::service::{Cause, Cluster, Problem};
+use crate::service::{Cause, Problem};
 
 const MAX_DIRECTIVES: usize = 10;
 const MAX_AT_ONCE: usize = 32;
@@ -35,18 +34,14 @@ pub fn runs(request: &mut Request, kind: OperationType) -> bool {
     document.operations.iter().any(|(name, operation)| is_picked(name) && operation.node.ty == kind)
 }
 
-/// Answers a query or a mutation from `snapshot`.
-pub async fn query(
-    cluster: &Arc<Cluster>,
-    snapshot: Result<Arc<Snapshot>, Problem>,
-    mut request: Request,
-) -> Result<Response, Problem> {
+/// Answers a query or a mutation.
+pub async fn query(visit: Visit, mut request: Request) -> Result<Response, Problem> {
     size::check(&mut request)?;
     let busy =
         |_| Problem::new(Cause::Busy, format!("{MAX_AT_ONCE} GraphQL requests are running; try again in a moment"));
-    let (_place, visit) = (RUNNING.try_acquire().map_err(busy)?, Arc::new(Visit::new(cluster.clone(), snapshot)));
+    let (_place, visit) = (RUNNING.try_acquire().map_err(busy)?, Arc::new(visit));
     let answering = tokio::time::timeout(
-        cluster.settings.time_budget.saturating_add(GRACE),
+        visit.fleet.settings.time_budget.saturating_add(GRACE),
         schema()?.execute(request.data(visit.clone())),
     );
     let mut response = answering.await.map_err(|_| Problem::bad("the query takes too long: ask for less at once"))?;

@@ -15,11 +15,11 @@ use super::visit::Visit;
 use super::{arguments, connections, subscription};
 use crate::query::what_if::WhatIf;
 use crate::service::operations::{OPERATIONS, Operation, Verb};
-use crate::service::params::{CURSOR, DEFAULT_LIMIT, LIMIT, MAX_LIMIT};
+use crate::service::params::{CLUSTER, CURSOR, DEFAULT_LIMIT, LIMIT, MAX_LIMIT};
 use crate::service::past::ClusterEvent;
 use crate::service::reading::SnapshotInfo;
 use crate::service::request::WhatIfRequest;
-use crate::service::{Cause, Params, Problem, Reading, Work};
+use crate::service::{Cause, Params, Problem, Reach, Reading, Work};
 
 /// Each field of `Query` with its description.
 pub fn root_fields() -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -35,13 +35,21 @@ fn given(context: &ResolverContext<'_>) -> Map<String, Value> {
     json.collect()
 }
 
+/// A row of `clusters` was read from the whole fleet, and its fields are about its own cluster.
+fn within(params: Params, parent_type: Option<&str>, parent: Option<&Held>) -> Params {
+    let name = parent
+        .filter(|_| matches!(parent_type, Some("Cluster" | "Candidate")))
+        .and_then(|parent| parent.value["name"].as_str());
+    name.into_iter().fold(params, |params, name| params.with(CLUSTER.name, name))
+}
+
 async fn run(
     context: &ResolverContext<'_>,
     operation: &'static Operation,
     link: Option<&Link>,
 ) -> async_graphql::Result<Option<FieldValue<'static>>> {
     let (visit, parent) = (context.data::<Arc<Visit>>()?, context.parent_value.downcast_ref::<Held>());
-    let asked = arguments::to_params(&given(context))?;
+    let asked = within(arguments::to_params(&given(context))?, link.map(|link| link.from), parent);
     let params = match link.zip(parent) {
         Some((link, parent)) => link.fix(asked, &parent.value),
         None => Some(asked),
@@ -59,7 +67,7 @@ async fn run(
         }
         Ok(value)
     };
-    match visit.read(parent.map(|parent| parent.reading.snapshot.clone()), params, operation.weight, work).await {
+    match visit.read(parent.map(|parent| &parent.reading), params, (operation.weight, operation.reach), work).await {
         Ok((value, reading)) => Ok(Some(hold(value, &reading))),
         Err(problem)
             if problem.cause == Cause::NotFound && link.is_some() && operation.weight == Work::Light && !is_list =>
@@ -87,12 +95,12 @@ fn what_if_field(request: TypeRef, result: &str) -> Field {
                 serde_json::from_value(Types::to_json(given(&context).remove("request").unwrap_or_default()))?;
             let (visit, parent) = (context.data::<Arc<Visit>>()?, context.parent_value.downcast_ref::<Held>());
             visit.spend(context.field(), Work::Heavy, request.node_limit.unwrap_or(0).min(MAX_LIMIT))?;
-            let (snapshot, params) =
-                (parent.map(|parent| parent.reading.snapshot.clone()), request.aim(Params::default()));
+            let params = request.aim(within(Params::default(), Some("Cluster"), parent));
             let work = move |reading: &Reading, _: &Params| {
                 serde_json::to_value(reading.what_if(&request)?).map_err(Problem::internal)
             };
-            let (value, reading) = visit.read(snapshot, params, Work::Heavy, work).await?;
+            let (value, reading) =
+                visit.read(parent.map(|parent| &parent.reading), params, (Work::Heavy, Reach::One), work).await?;
             Ok(Some(hold(value, &reading)))
         })
     });
@@ -100,12 +108,19 @@ fn what_if_field(request: TypeRef, result: &str) -> Field {
     field.argument(argument).description(WhatIfRequest::PURPOSE)
 }
 
-fn snapshot_field(info: &str) -> Field {
-    let field = Field::new("snapshot", TypeRef::named_nn(info), |context| {
-        let held = context.parent_value.downcast_ref::<Held>();
-        FieldFuture::Value(
-            held.and_then(|held| Some(hold(serde_json::to_value(held.reading.info()).ok()?, &held.reading))),
-        )
+fn snapshot_field(info: &str, is_cluster: bool) -> Field {
+    let field = Field::new("snapshot", TypeRef::named_nn(info), move |context| {
+        FieldFuture::new(async move {
+            let held = context.parent_value.try_downcast_ref::<Held>()?;
+            let info = |reading: &Reading, _: &Params| serde_json::to_value(reading.info()).map_err(Problem::internal);
+            let (value, reading) = if is_cluster && held.reading.spans() {
+                let own = within(Params::default(), Some("Cluster"), Some(held));
+                context.data::<Arc<Visit>>()?.read(Some(&held.reading), own, (Work::Light, Reach::One), info).await?
+            } else {
+                (info(&held.reading, &Params::default())?, held.reading.clone())
+            };
+            Ok(Some(hold(value, &reading)))
+        })
     });
     field.description("What this was read from.")
 }
@@ -142,7 +157,7 @@ pub fn builder() -> Result<SchemaBuilder, String> {
             Verb::Read => query = query.field(field),
             Verb::Start | Verb::Cancel => mutation = mutation.field(field),
         }
-        if verb == Verb::Read && !matches!(name, "cluster" | "clusters" | "summary") {
+        if verb == Verb::Read && !matches!(name, "cluster" | "clusters" | "summary" | "where") {
             let link = Link { from: "Cluster", field: name, operation: name, tie: Tie::Whole, description };
             more.push((link.from, operation_field(operation, Some(link), &results[name])));
         }
@@ -153,7 +168,9 @@ pub fn builder() -> Result<SchemaBuilder, String> {
         more.push((link.from, operation_field(operation, Some(*link), &results[operation.name])));
     }
     let roots: BTreeSet<_> = results.values().chain([&what_if]).collect();
-    for (name, field) in more.into_iter().chain(roots.into_iter().map(|name| (name.as_str(), snapshot_field(&info)))) {
+    for (name, field) in
+        more.into_iter().chain(roots.into_iter().map(|name| (name.as_str(), snapshot_field(&info, name == "Cluster"))))
+    {
         let (name, object) = types.objects.remove_entry(name).ok_or_else(|| format!("there is no type {name}"))?;
         types.objects.insert(name, object.field(field));
     }

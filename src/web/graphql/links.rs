@@ -83,6 +83,7 @@ links! {
     "Subject" "workload" "workload" WORKLOAD, "The workload, if it is one.";
     "PendingGroup" "workload" "workload" WORKLOAD, "Their workload.";
     "Oversized" "workload" "workload" WORKLOAD, "The workload.";
+    "Candidate" "cluster" "cluster" Tie::Whole, "The cluster as it is without the pods.";
     "NodeFit" "node" "node" NAME, "The node as it is without the what-if. Null for one that it adds.";
 }
 

@@ -22,11 +22,12 @@ use axum::{Json, Router};
 use serde_json::Value;
 
 pub use self::fields::root_fields;
+use self::visit::Visit;
 use super::error::ApiError;
 use super::rest::parse_json;
-use crate::service::{Cluster, Problem, Reading};
+use crate::service::{Fleet, Problem, Reading};
 
-pub fn routes() -> anyhow::Result<Router<Arc<Cluster>>> {
+pub fn routes() -> anyhow::Result<Router<Arc<Fleet>>> {
     let sdl = execute::schema()?.sdl();
     Ok(Router::new()
         .route("/graphql", post(answer).get(subscription::upgrade))
@@ -34,10 +35,10 @@ pub fn routes() -> anyhow::Result<Router<Arc<Cluster>>> {
 }
 
 async fn answer(
-    State(cluster): State<Arc<Cluster>>,
+    State(fleet): State<Arc<Fleet>>,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<Response>, ApiError> {
-    Ok(Json(execute::query(&cluster, cluster.latest(), parse_json(&body?)?).await?))
+    Ok(Json(execute::query(Visit::new(fleet), parse_json(&body?)?).await?))
 }
 
 /// Answers for the console, from the reading's snapshot. It blocks.
@@ -47,6 +48,6 @@ pub fn try_out(reading: &Reading, query: &str, variables: Variables, may_mutate:
     if !may_mutate && execute::runs(&mut request, OperationType::Mutation) {
         return Err(Problem::bad("a link cannot run a mutation: press Run"));
     }
-    let answering = execute::query(&reading.cluster, Ok(reading.snapshot.clone()), request);
+    let answering = execute::query(Visit::within(reading), request);
     serde_json::to_value(tokio::runtime::Handle::current().block_on(answering)?).map_err(Problem::internal)
 }

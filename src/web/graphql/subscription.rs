@@ -21,7 +21,8 @@ use super::types::hold;
 use super::visit::Visit;
 use super::{execute, size};
 use crate::model::Snapshot;
-use crate::service::{Cause, Cluster, Feed, Params, Problem, Reading, Work};
+use crate::service::params::CLUSTER;
+use crate::service::{Cause, Fleet, Params, Problem, Reach, Reading, Work};
 use crate::web::error::ApiError;
 
 const MAX_AT_ONCE: usize = 64;
@@ -38,12 +39,14 @@ fn busy(what: &str) -> Problem {
 }
 
 /// Waits for a snapshot other than `seen`. `None` if there will be no more.
-async fn next_snapshot(cluster: &Cluster, seen: Option<&Arc<Snapshot>>) -> Option<Arc<Snapshot>> {
-    let mut changes = if let Feed::Mirror(mirror) = &cluster.feed { Some(mirror.changes()) } else { None };
+async fn next_reading(visit: &Visit, params: &Params, seen: Option<&Arc<Snapshot>>) -> Option<Reading> {
+    let mut changes = visit.fleet.choose(params.clone(), Reach::One).ok()?.0.changes();
     loop {
-        match cluster.latest() {
-            Ok(latest) if seen.is_none_or(|seen| !Arc::ptr_eq(seen, &latest)) => return Some(latest),
-            _ => changes.as_mut()?.changed().await.ok()?,
+        visit.begin_event();
+        match visit.read(None, params.clone(), (Work::Light, Reach::One), |_, _| Ok(Default::default())).await {
+            Ok((_, latest)) if seen.is_none_or(|seen| !Arc::ptr_eq(seen, &latest.snapshot)) => return Some(latest),
+            // A replica that was unloaded tells of no change until it is asked again.
+            _ => tokio::time::timeout(PATIENCE, changes.as_mut()?.changed()).await.unwrap_or(Ok(())).ok()?,
         }
     }
 }
@@ -57,22 +60,28 @@ fn events<'a>(
     let every = context.args.get("every").filter(|every| !every.is_null()).map_or(Ok(1), |every| every.i64())?;
     let every =
         u64::try_from(every).ok().filter(|every| *every >= 1).ok_or("every is a number of seconds, from 1 up")?;
+    let named = context
+        .args
+        .get(CLUSTER.name)
+        .filter(|name| !name.is_null())
+        .map_or(Ok(String::new()), |name| name.string().map(Into::into))?;
+    let params = Params::default()
+        .with(CLUSTER.name, &visit.fleet.choose(Params::default().with(CLUSTER.name, named), Reach::One)?.0.name);
     let place = Arc::new(SUBSCRIPTIONS.try_acquire().map_err(|_| busy("subscriptions"))?);
     Ok(stream::unfold(None, move |seen: Option<Arc<Snapshot>>| {
-        let (visit, place) = (visit.clone(), place.clone());
+        let (visit, params, place) = (visit.clone(), params.clone(), place.clone());
         async move {
             let _place = place;
             if seen.is_some() {
                 tokio::time::sleep(Duration::from_secs(every).min(LIFETIME)).await;
             }
-            let latest = next_snapshot(&visit.cluster, seen.as_ref()).await?;
-            visit.begin_event();
+            let latest = next_reading(&visit, &params, seen.as_ref()).await?;
             let work = move |reading: &Reading, _: &Params| {
                 serde_json::to_value(reading.event(seen.as_deref().filter(|_| with_changes))?)
                     .map_err(Problem::internal)
             };
-            let event = visit.read(Some(latest.clone()), Params::default(), Work::Light, work).await;
-            Some((event.map(|(value, reading)| hold(value, &reading)).map_err(Into::into), Some(latest)))
+            let event = visit.read(Some(&latest), params, (Work::Light, Reach::One), work).await;
+            Some((event.map(|(value, reading)| hold(value, &reading)).map_err(Into::into), Some(latest.snapshot)))
         }
     }))
 }
@@ -83,13 +92,19 @@ pub fn root(event: &str) -> Subscription {
     });
     let every = InputValue::new("every", TypeRef::named(TypeRef::INT))
         .description("The fewest seconds between two events. The default is 1.");
-    let field = field.argument(every).description("The cluster at once, and again whenever it has changed.");
+    let field = field
+        .argument(every)
+        .argument(
+            InputValue::new(CLUSTER.name, TypeRef::named(TypeRef::STRING))
+                .description("The cluster. The default is the first."),
+        )
+        .description("The cluster at once, and again whenever it has changed.");
     Subscription::new("Subscription").description("Served over a WebSocket at /graphql.").field(field)
 }
 
 /// Puts what arrives on a socket under the same limits as what is posted.
 #[derive(Clone)]
-struct Limited(Arc<Cluster>);
+struct Limited(Arc<Fleet>);
 
 fn refusal(problem: Problem) -> Response {
     Response::from_errors(vec![ServerError::new(problem.detail, None)])
@@ -97,7 +112,7 @@ fn refusal(problem: Problem) -> Response {
 
 impl Executor for Limited {
     async fn execute(&self, request: Request) -> Response {
-        execute::query(&self.0, self.0.latest(), request).await.unwrap_or_else(refusal)
+        execute::query(Visit::new(self.0.clone()), request).await.unwrap_or_else(refusal)
     }
 
     fn execute_stream(&self, mut request: Request, _: Option<Arc<Data>>) -> BoxStream<'static, Response> {
@@ -106,14 +121,14 @@ impl Executor for Limited {
             Err(problem) => return stream::iter([refusal(problem)]).boxed(),
         };
         if execute::runs(&mut request, OperationType::Subscription) {
-            return schema.execute_stream(request.data(Arc::new(Visit::new(self.0.clone(), self.0.latest())))).boxed();
+            return schema.execute_stream(request.data(Arc::new(Visit::new(self.0.clone())))).boxed();
         }
         let limited = self.clone();
         stream::once(async move { limited.execute(request).await }).boxed()
     }
 }
 
-async fn converse(socket: WebSocket, cluster: Arc<Cluster>) {
+async fn converse(socket: WebSocket, fleet: Arc<Fleet>) {
     let protocol = socket.protocol().and_then(|name| name.to_str().ok()?.parse().ok());
     let (mut out, incoming) = socket.split();
     let incoming = incoming.take_while(|message| future::ready(message.is_ok())).filter_map(|message| {
@@ -121,7 +136,7 @@ async fn converse(socket: WebSocket, cluster: Arc<Cluster>) {
             message.ok().filter(|each| matches!(each, Message::Text(_) | Message::Binary(_))).map(Message::into_data),
         )
     });
-    let session = Session::new(Limited(cluster), incoming, protocol.unwrap_or(WebSocketProtocols::GraphQLWS));
+    let session = Session::new(Limited(fleet), incoming, protocol.unwrap_or(WebSocketProtocols::GraphQLWS));
     let mut session = std::pin::pin!(session.take_until(tokio::time::sleep(LIFETIME)));
     while let Some(message) = session.next().await {
         let message = match message {
@@ -137,14 +152,14 @@ async fn converse(socket: WebSocket, cluster: Arc<Cluster>) {
 
 /// A browser that merely opens the address is shown the console.
 pub async fn upgrade(
-    State(cluster): State<Arc<Cluster>>,
+    State(fleet): State<Arc<Fleet>>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<axum::response::Response, ApiError> {
     let Ok(upgrade) = upgrade else { return Ok(Redirect::to("/console").into_response()) };
     let place = SOCKETS.try_acquire().map_err(|_| busy("sockets"))?;
     Ok(upgrade.protocols(ALL_WEBSOCKET_PROTOCOLS).max_message_size(crate::web::MAX_BODY_BYTES).on_upgrade(
         async move |socket| {
-            converse(socket, cluster).await;
+            converse(socket, fleet).await;
             drop(place);
         },
     ))

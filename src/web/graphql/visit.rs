@@ -8,17 +8,18 @@ use jiff::Timestamp;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use crate::model::Snapshot;
-use crate::service::moment::parse_moment;
-use crate::service::params::AT;
-use crate::service::{Cluster, Params, Problem, Reading, Work};
+use crate::service::params::{AT, CLUSTER};
+use crate::service::when::parse_moment;
+use crate::service::{Basis, Fleet, Params, Problem, Reach, Reading, Work};
 
 const MAX_COST: usize = 200_000;
 const FIELDS_PER_POINT: usize = 10;
 
 pub struct Visit {
-    pub cluster: Arc<Cluster>,
-    latest: Result<Arc<Snapshot>, Problem>,
+    pub fleet: Arc<Fleet>,
+    /// What the root fields count as read from, if not from the first cluster as it is now.
+    root: Option<Reading>,
+    basis: Basis,
     /// What a time ago counts back from, so that two fields mean one moment by it.
     began: Timestamp,
     cost: AtomicUsize,
@@ -31,20 +32,24 @@ fn breadth(field: SelectionField<'_>) -> usize {
 }
 
 impl Visit {
-    pub fn new(cluster: Arc<Cluster>, latest: Result<Arc<Snapshot>, Problem>) -> Self {
-        Self { cluster, latest, began: Timestamp::now(), cost: AtomicUsize::new(0), turn: Mutex::new(()) }
+    pub fn new(fleet: Arc<Fleet>) -> Self {
+        let basis = Basis { parent: None, first_read: Some(Arc::default()) };
+        Self { fleet, root: None, basis, began: Timestamp::now(), cost: AtomicUsize::new(0), turn: Mutex::new(()) }
+    }
+
+    pub fn within(reading: &Reading) -> Self {
+        Self { root: Some(reading.clone()), ..Self::new(reading.fleet.clone()) }
     }
 
     pub async fn info(&self) -> Option<async_graphql::Value> {
-        let info = self
-            .cluster
-            .read_from(self.latest.clone(), Params::default(), Work::Light, |reading, _| Ok(reading.info()));
-        async_graphql::to_value(info.await.ok()?).ok()
+        let work = |reading: &Reading, _: &Params| serde_json::to_value(reading.info()).map_err(Problem::internal);
+        async_graphql::to_value(self.read(None, Params::default(), (Work::Light, Reach::One), work).await.ok()?.0).ok()
     }
 
-    /// Each event of a subscription may cost as much as a query.
+    /// Each event of a subscription may cost as much as a query, and reads the clusters anew.
     pub fn begin_event(&self) {
         self.cost.store(0, Ordering::Relaxed);
+        self.basis.forget();
     }
 
     /// Charges a field for its work, and for its rows by how much is selected of each.
@@ -57,21 +62,30 @@ impl Visit {
         Ok(())
     }
 
-    /// Reads from `snapshot`, or else from the request's own, unless the parameters name a moment.
+    /// Reads what `parent` read, unless the parameters name another cluster or moment.
     pub async fn read(
         &self,
-        snapshot: Option<Arc<Snapshot>>,
+        parent: Option<&Reading>,
         mut params: Params,
-        weight: Work,
+        demand: (Work, Reach),
         run: impl FnOnce(&Reading, &Params) -> Result<Value, Problem> + Send + 'static,
     ) -> Result<(Value, Reading), Problem> {
         if let Some(ago) = params.get(AT.name).filter(|at| at.starts_with('-')) {
             let at = parse_moment(ago, self.began)?;
             params = params.with(AT.name, at);
         }
-        let (_turn, snapshot) = (self.turn.lock().await, snapshot.map_or_else(|| self.latest.clone(), Ok));
-        self.cluster
-            .read_from(snapshot, params, weight, |reading, params| Ok((run(reading, params)?, reading.clone())))
+        let (_turn, parent) = (self.turn.lock().await, parent.or(self.root.as_ref()));
+        if let Some(parent) = parent {
+            let origin = &parent.snapshot.origin;
+            params = if demand.1 == Reach::Each { params } else { params.or(CLUSTER.name, &parent.cluster.name) };
+            // Another cluster is read at its parent's moment too.
+            if origin.past && (parent.spans() || parent.cluster.name != params.text(CLUSTER.name)) {
+                params = params.or(AT.name, origin.at);
+            }
+        }
+        let basis = Basis { parent: parent.map(|parent| parent.snapshot.clone()), ..self.basis.clone() };
+        self.fleet
+            .read_from(basis, params, demand, |reading, params| Ok((run(reading, params)?, reading.clone())))
             .await
     }
 }

@@ -9,7 +9,7 @@ use crate::model::units::title;
 use crate::model::{Key, Snapshot};
 use crate::query::findings::Severity;
 use crate::query::{groups, nodes, pods};
-use crate::service::{Params, Problem, Reading};
+use crate::service::{Params, Problem, Reach, Reading};
 use crate::view::cell::segment;
 use crate::view::{self, Cell, Section, Table, capacity, diagnosis, lists, tables};
 
@@ -22,7 +22,12 @@ pub const VIEWS: &[View] = &[
     View { home: "/", panel: Some("summary"), form: selectors_form, ..View::new("/summary", "Summary", summary) },
     View { panel: Some("nodes"), form: nodes_form, ..View::new("/nodes", "Nodes", node_list) },
     View { home: "/nodes", ..View::new("/nodes/{name}", "Node", node) },
-    View { panel: Some("groups"), form: groups_form, ..View::new("/groups", "Groups", group_list) },
+    View {
+        panel: Some("groups"),
+        reach: Reach::Nodes,
+        form: groups_form,
+        ..View::new("/groups", "Groups", group_list)
+    },
     View { form: selectors_form, ..View::new("/namespaces", "Namespaces", namespaces) },
     View { home: "/namespaces", form: workloads_form, ..View::new("/workloads", "Workloads", workloads) },
     View { home: "/namespaces", form: pods_form, ..View::new("/pods", "Pods", pod_list) },

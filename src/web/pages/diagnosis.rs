@@ -5,13 +5,18 @@ use super::form::{Control, Field, Form, Group};
 use super::{Page, View};
 use crate::model::Snapshot;
 use crate::query::groups::natural_key;
-use crate::service::{Params, Problem, Reading};
+use crate::service::{Params, Problem, Reach, Reading};
 use crate::view::{capacity, diagnosis, map};
 
 pub const VIEWS: &[View] = &[
     View { panel: Some("map"), form: map_form, ..View::new("/map", "Node map", node_map) },
     View { panel: Some("findings"), ..View::new("/findings", "Findings", findings) },
-    View { home: "/findings", form: selectors_form, ..View::new("/suspects", "Suspects", suspects) },
+    View {
+        home: "/findings",
+        reach: Reach::Nodes,
+        form: selectors_form,
+        ..View::new("/suspects", "Suspects", suspects)
+    },
     View { home: "/namespaces", ..View::new("/usage", "Usage", usage) },
 ];
 
@@ -48,8 +53,12 @@ fn findings(reading: &Reading, params: &Params) -> Result<Page, Problem> {
 }
 
 fn suspects(reading: &Reading, params: &Params) -> Result<Page, Problem> {
-    Ok(Page::of([diagnosis::suspects(&reading.suspects(params)?)])
-        .action("Readiness map", params.selectors().with("colour", "readiness").url("/map")))
+    let page = Page::of([diagnosis::suspects(&reading.suspects(params)?)]);
+    Ok(if reading.spans() {
+        page
+    } else {
+        page.action("Readiness map", params.selectors().with("colour", "readiness").url("/map"))
+    })
 }
 
 fn usage(reading: &Reading, params: &Params) -> Result<Page, Problem> {

@@ -5,11 +5,11 @@ use axum::http::{Method, StatusCode};
 use axum::response::{Html, IntoResponse, Response};
 
 use super::form::{Control, Form};
-use super::{Page, Visit};
+use super::{Page, Visit, views};
 use crate::model::origin::Source;
 use crate::model::units::{age, count, grouped, some_of};
 use crate::query::list::Window;
-use crate::service::{Cluster, Params, Problem, Reading};
+use crate::service::{Cluster, EVERY, Fleet, Params, Problem, Reach, Reading};
 use crate::view::cell::clock;
 use crate::view::{Body, Cell, Column, Tone};
 use crate::web::assets;
@@ -29,11 +29,6 @@ const NAVIGATION: [(&str, &str); 10] = [
 ];
 const DEFAULT_PANEL_REFRESH: usize = 10;
 
-pub fn pulse(cluster: &Cluster) -> String {
-    let paused = cluster.history.as_ref().is_some_and(|history| history.paused().is_some());
-    cluster.latest().map_or_else(|problem| problem.detail, |snapshot| format!("{} {paused}", snapshot.origin.at))
-}
-
 struct Banner {
     tone: Tone,
     label: &'static str,
@@ -52,6 +47,13 @@ struct Panel {
     is_locked: bool,
 }
 
+struct Choice {
+    name: String,
+    link: String,
+    /// A word for a cluster that is not fresh.
+    trouble: &'static str,
+}
+
 struct Pager {
     position: String,
     previous: Option<String>,
@@ -64,12 +66,14 @@ pub struct Layout {
     title: String,
     home: &'static str,
     cluster: String,
+    /// The cluster switch, where there are several.
+    switch: Vec<Choice>,
     source: Option<Source>,
     embedded: bool,
     /// This page's path, and the parameters of its query or form.
     path: String,
     params: Params,
-    /// What every link carries along: the moment and the theme.
+    /// What every link carries along: the cluster, the moment and the theme.
     carried: Params,
     banners: Vec<Banner>,
     form: Option<Form>,
@@ -144,17 +148,47 @@ fn banners(reading: &Reading, present: Option<String>, embedded: bool) -> Vec<Ba
     stale.into_iter().chain(past).chain(blind).chain(denied).chain(paused).chain(broken).collect()
 }
 
+/// Each cluster's link leads to the same page, unless that is about one of its nodes or pods.
+fn switch(fleet: &Fleet, Visit { view, .. }: &Visit, params: &Params) -> Vec<Choice> {
+    let (members, kept) = (fleet.members(), params.only(&["at", "theme"]));
+    let (path, params) = match view.reach {
+        Reach::Each => ("/", kept.clone()),
+        _ if view.path.contains('{') || view.path.is_empty() => {
+            (if view.home.is_empty() { "/" } else { view.home }, kept.clone())
+        }
+        _ => (view.path, params.clone().without(&["manifest", "page", "action", "by", "fieldSelector"])),
+    };
+    let every =
+        if view.reach == Reach::Nodes { params.clone().with("cluster", EVERY).url(path) } else { kept.url("/fleet") };
+    let choices = members.iter().map(|each| Choice {
+        name: each.name.to_string(),
+        link: params.clone().with("cluster", &each.name).url(path),
+        trouble: each.freshness().map_or("Unavailable", |stale| stale.map_or("", |_| "Stale")),
+    });
+    [Choice { name: "All clusters".into(), link: every, trouble: "" }]
+        .into_iter()
+        .chain(choices)
+        .filter(|_| members.len() > 1)
+        .collect()
+}
+
 impl Layout {
     pub(super) fn new(
         visit: &Visit,
-        cluster: &Cluster,
+        fleet: &Fleet,
+        cluster: Option<&Cluster>,
         reading: Option<Reading>,
         mut params: Params,
         pulse: String,
     ) -> Self {
-        let snapshot = reading.as_ref().map(|reading| reading.snapshot.clone()).or_else(|| cluster.latest().ok());
+        let snapshot = reading.as_ref().map(|reading| reading.snapshot.clone()).or_else(|| cluster?.at_hand());
         let is_relative = params.text("at").starts_with('-');
         let (link, mut carried) = (visit.pass.link.as_ref(), params.only(&["theme"]));
+        let name = cluster.map(|cluster| cluster.name.to_string()).unwrap_or_default();
+        if fleet.members().len() > 1 && visit.view.reach != Reach::Each {
+            carried = carried.with("cluster", &name);
+            params = if link.is_none() { params.under(&carried) } else { params };
+        }
         // A time ago is pinned, so that following a link stays at the same moment. A signed link
         // must stay as it was signed.
         if let Some(past) = reading.as_ref().filter(|reading| reading.snapshot.origin.past) {
@@ -173,7 +207,8 @@ impl Layout {
         Self {
             title: visit.view.title.into(),
             home: visit.view.home,
-            cluster: cluster.name.to_string(),
+            cluster: name,
+            switch: if visit.embedded { Vec::new() } else { switch(fleet, visit, &params) },
             source: snapshot.as_ref().map(|snapshot| snapshot.origin.source),
             embedded: visit.embedded,
             carried,
@@ -227,21 +262,33 @@ impl Layout {
         *assets::VERSION
     }
 
-    fn navigation(&self) -> &'static [(&'static str, &'static str)] {
-        &NAVIGATION
+    fn navigation(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        (!self.switch.is_empty()).then_some(("/fleet", "Fleet")).into_iter().chain(NAVIGATION)
+    }
+
+    fn cluster_title(&self) -> &str {
+        if self.cluster == EVERY { "All clusters" } else { &self.cluster }
     }
 
     fn theme(&self) -> &str {
         self.params.get("theme").filter(|theme| matches!(*theme, "light" | "dark")).unwrap_or("auto")
     }
 
-    /// A link within the site, with the moment and the theme unless it names its own.
+    /// A link within the site, with what is carried unless it names its own.
     fn href(&self, link: &str) -> String {
-        if self.carried == Params::default() {
+        if self.carried == Params::default() && self.switch.is_empty() {
             return link.into();
         }
         let (path, query) = link.split_once('?').unwrap_or((link, ""));
-        self.carried.iter().fold(Params::parse(query), |params, (name, value)| params.or(name, value)).url(path)
+        let reach = views().find(|view| view.path == path).map_or(Reach::One, |view| view.reach);
+        let cluster = match self.carried.text("cluster") {
+            _ if reach == Reach::Each => "",
+            // Some nodes of the fleet are found cluster by cluster. Other pages begin with the first.
+            EVERY if reach == Reach::Nodes || path == "/nodes" && !query.is_empty() => EVERY,
+            EVERY | "" => self.switch.get(1).map_or("", |first| &first.name),
+            own => own,
+        };
+        self.carried.clone().with("cluster", cluster).under(&Params::parse(query)).url(path)
     }
 
     /// This page with one parameter changed.
@@ -251,7 +298,10 @@ impl Layout {
 
     /// The parameters that a form carries along unseen.
     fn hidden(&self, form: &Form) -> Vec<(&str, &str)> {
-        self.params.iter().filter(|(name, _)| form.kept.contains(name) || ["at", "theme"].contains(name)).collect()
+        self.params
+            .iter()
+            .filter(|(name, _)| form.kept.contains(name) || ["at", "cluster", "theme"].contains(name))
+            .collect()
     }
 
     /// Everything but the moment, for the form that changes it.

@@ -4,6 +4,7 @@
 mod capacity;
 mod console;
 mod diagnosis;
+mod fleet;
 mod form;
 mod history;
 mod layout;
@@ -26,7 +27,7 @@ use super::access::Pass;
 use super::error::ApiError;
 use super::rest::gather;
 use crate::model::Snapshot;
-use crate::service::{Cluster, Params, Problem, Reading, Work};
+use crate::service::{Fleet, Params, Problem, Reach, Reading, Work};
 use crate::view::{Section, csv};
 
 pub struct View {
@@ -36,6 +37,7 @@ pub struct View {
     home: &'static str,
     panel: Option<&'static str>,
     weight: Work,
+    reach: Reach,
     /// Whether it follows the cluster while it is open.
     live: bool,
     /// Made apart from the answer, so that an error loses nothing that was typed.
@@ -79,7 +81,17 @@ impl View {
         title: &'static str,
         build: fn(&Reading, &Params) -> Result<Page, Problem>,
     ) -> Self {
-        Self { path, title, home: path, panel: None, weight: Work::Light, live: true, form: |_, _| None, build }
+        Self {
+            path,
+            title,
+            home: path,
+            panel: None,
+            weight: Work::Light,
+            reach: Reach::One,
+            live: true,
+            form: |_, _| None,
+            build,
+        }
     }
 
     fn panel_path(&self) -> Option<String> {
@@ -90,7 +102,7 @@ impl View {
 static NOT_FOUND: View = View::new("", "Not found", |_, _| Err(Problem::not_found("there is no page at this address")));
 
 fn views() -> impl Iterator<Item = &'static View> {
-    [capacity::VIEWS, diagnosis::VIEWS, what_if::VIEWS, planning::VIEWS, history::VIEWS, console::VIEWS]
+    [capacity::VIEWS, diagnosis::VIEWS, what_if::VIEWS, planning::VIEWS, history::VIEWS, fleet::VIEWS, console::VIEWS]
         .into_iter()
         .flatten()
 }
@@ -100,12 +112,12 @@ pub fn panels() -> impl Iterator<Item = String> {
     views().filter_map(View::panel_path)
 }
 
-pub fn routes() -> Router<Arc<Cluster>> {
+pub fn routes() -> Router<Arc<Fleet>> {
     let route = |view: &'static View, embedded: bool| {
         on(
             MethodFilter::GET.or(MethodFilter::POST),
-            async move |cluster, Extension(pass), method, uri, path, query, body| {
-                serve(Visit { view, embedded, pass, method, uri }, cluster, path, query, body).await
+            async move |fleet, Extension(pass), method, uri, path, query, body| {
+                serve(Visit { view, embedded, pass, method, uri }, fleet, path, query, body).await
             },
         )
     };
@@ -117,8 +129,8 @@ pub fn routes() -> Router<Arc<Cluster>> {
 }
 
 /// Changes whenever a page would, so that an open page can ask cheaply.
-async fn pulse(State(cluster): State<Arc<Cluster>>) -> String {
-    layout::pulse(&cluster)
+async fn pulse(State(fleet): State<Arc<Fleet>>, RawQuery(query): RawQuery) -> String {
+    fleet::pulse(&fleet, Params::parse(&query.unwrap_or_default()).text("cluster"))
 }
 
 struct Visit {
@@ -131,12 +143,12 @@ struct Visit {
 
 async fn serve(
     visit: Visit,
-    State(cluster): State<Arc<Cluster>>,
+    State(fleet): State<Arc<Fleet>>,
     path: Result<RawPathParams, RawPathParamsRejection>,
     RawQuery(query): RawQuery,
     body: Result<Bytes, BytesRejection>,
 ) -> Response {
-    let (view, pulse) = (visit.view, layout::pulse(&cluster));
+    let view = visit.view;
     let (posted, refused) = match body {
         Ok(body) => (String::from_utf8_lossy(&body).into_owned(), None),
         Err(rejection) => (String::new(), Some(ApiError::from(rejection))),
@@ -147,6 +159,12 @@ async fn serve(
     let params = gather(path, Some(&query))
         .map(|params| if visit.method == Method::POST { params } else { params.with("action", "") });
     let params = params.map(|params| visit.pass.link.iter().fold(params, |params, link| link.confine(params)));
+    let asked = params.clone().unwrap_or_default();
+    if let Some(target) = fleet::detour(&fleet, view, &asked).filter(|_| !visit.embedded) {
+        return Redirect::to(&target).into_response();
+    }
+    let cluster = fleet.choose(asked, view.reach).ok().map(|(cluster, _)| cluster);
+    let pulse = fleet::pulse(&fleet, cluster.as_ref().map_or("", |cluster| &cluster.name));
     let export = params.as_ref().ok().and_then(|params| params.get("csv")).map(str::to_owned);
     let unpaged = export.is_some();
     let work = move |reading: &Reading, params: &Params| {
@@ -156,7 +174,7 @@ async fn serve(
     let (page, reading) = match (refused, params) {
         (Some(error), _) => (Err(error), None),
         (None, Err(problem)) => (Err(problem.into()), None),
-        (None, Ok(params)) => match cluster.read(params, view.weight, work).await {
+        (None, Ok(params)) => match fleet.read(params, (view.weight, view.reach), work).await {
             Ok((page, reading)) => (page.map_err(ApiError::from), Some(reading)),
             Err(problem) => (Err(problem.into()), None),
         },
@@ -164,7 +182,7 @@ async fn serve(
     match (page, export) {
         (Ok(Page { redirect: Some(target), .. }), _) => Redirect::to(&target).into_response(),
         (Ok(page), Some(id)) => download(&page, &id).unwrap_or_else(|problem| ApiError::from(problem).into_response()),
-        (page, _) => Layout::new(&visit, &cluster, reading, shown, pulse).respond(page),
+        (page, _) => Layout::new(&visit, &fleet, cluster.as_deref(), reading, shown, pulse).respond(page),
     }
 }
 

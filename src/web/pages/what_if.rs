@@ -3,6 +3,7 @@
 use super::form::{Control, Field, Form, Group};
 use super::{Page, View};
 use crate::model::Snapshot;
+use crate::model::submission::Submission;
 use crate::service::request::WhatIfRequest;
 use crate::service::{Params, Problem, Reading, Work, share};
 use crate::view::{self, Cell, Section};
@@ -15,7 +16,8 @@ pub const VIEWS: &[View] = &[View {
     ..View::new("/what-if", "What if", answer)
 }];
 
-fn form(_: &Snapshot, params: &Params) -> Option<Form> {
+/// The fields that say which pods to place.
+pub fn pod_groups(params: &Params) -> Vec<Group> {
     let pod = [
         Field::short(params, "cpu", "CPU", "500m"),
         Field::short(params, "memory", "Memory", "1Gi"),
@@ -37,6 +39,14 @@ fn form(_: &Snapshot, params: &Params) -> Option<Form> {
         "A workload, or the output of helm template or kustomize build. It takes the place of the fields above.",
         "YAML or JSON",
     );
+    vec![
+        Group::new("", pod),
+        Group::new("More about the pod", more),
+        Group::new("Paste a manifest", [manifest.control(Control::Area)]),
+    ]
+}
+
+fn form(_: &Snapshot, params: &Params) -> Option<Form> {
     let remove = [
         Field::line(params, "remove", "Node names", "node-07, node-08"),
         Field::line(params, "removeLabels", "Or a label selector", "pool=batch"),
@@ -50,20 +60,23 @@ fn form(_: &Snapshot, params: &Params) -> Option<Form> {
         Field::line(params, "nodeLabels", "Labels", "pool=general"),
         Field::line(params, "nodeTaints", "Taints", "spot=true:NoSchedule"),
     ];
-    let groups = vec![
-        Group::new("", pod),
-        Group::new("More about the pod", more),
-        Group::new("Paste a manifest", [manifest.control(Control::Area)]),
-        Group::new("Drain or lose nodes", remove),
-        Group::new("Add nodes", add),
-    ];
+    let mut groups = pod_groups(params);
+    groups.extend([Group::new("Drain or lose nodes", remove), Group::new("Add nodes", add)]);
     Some(Form { kept: vec!["nodeLimit", "groupBy"], ..Form::post(groups, "Run") })
+}
+
+/// The parameters that ask the same again without the manifest's text, unless it is too large for that.
+pub fn link(request: &WhatIfRequest, submission: &Submission, params: &Params) -> Option<Params> {
+    match request.manifest {
+        Some(_) => share::pack(submission).map(|packed| params.clone().with("manifest", "").with("shared", packed)),
+        None => Some(params.clone()),
+    }
 }
 
 fn answer(reading: &Reading, params: &Params) -> Result<Page, Problem> {
     let request = WhatIfRequest::from_fields(&params.clone().or("nodeLimit", 20))?;
     let is_only_selector =
-        params.iter().all(|(name, _)| ["selector", "at", "theme", "mode", "namespace"].contains(&name));
+        params.iter().all(|(name, _)| ["selector", "at", "cluster", "theme", "mode", "namespace"].contains(&name));
     if request.is_empty() || is_only_selector {
         let example = |label: &str, query: &str| Cell::new(label).link(format!("/what-if?{query}"));
         let examples = [
@@ -75,10 +88,7 @@ fn answer(reading: &Reading, params: &Params) -> Result<Page, Problem> {
             .note("Nothing is ever sent to the cluster: this is a simulation of its API server and scheduler.")]));
     }
     let submission = request.submission()?;
-    let link = match request.manifest {
-        Some(_) => share::pack(&submission).map(|packed| params.clone().with("manifest", "").with("shared", packed)),
-        None => Some(params.clone()),
-    };
+    let link = link(&request, &submission, params);
     let mut sections = view::what_if::sections(&reading.what_if_with(&request, submission)?);
     match &link {
         Some(link) => sections[0].more = Some(("Link to share".into(), link.clone().with("csv", "").url("/what-if"))),
@@ -87,5 +97,10 @@ fn answer(reading: &Reading, params: &Params) -> Result<Page, Problem> {
     if request.shared.is_some() {
         sections[0].note = "The workloads come from a shared link, which holds only their scheduling fields.".into();
     }
-    Ok(Page { address: link, ..Page::of(sections) }.action("Start over", "/what-if"))
+    let is_portable = request.pod.is_none() && request.remove_nodes.is_none() && request.add_nodes.is_none();
+    let elsewhere = link.clone().filter(|_| is_portable && reading.fleet.members().len() > 1);
+    let page = Page { address: link, ..Page::of(sections) }.action("Start over", "/what-if");
+    Ok(elsewhere
+        .into_iter()
+        .fold(page, |page, link| page.action("Try every cluster", link.with("cluster", "").url("/where"))))
 }

@@ -1,0 +1,43 @@
+//! Reads the files that flags name.
+
+use std::path::Path;
+
+use anyhow::{Context, anyhow};
+
+use super::args::Simulation;
+use super::warn;
+use crate::schedule::config::SchedulerConfig;
+use crate::service::{Settings, shapes};
+use crate::source::{demo, manifest, text};
+
+/// A file's text, or standard input's for `-`.
+pub fn read_text(path: &Path) -> anyhow::Result<String> {
+    if path == Path::new("-") {
+        return Ok(manifest::read_text(std::io::stdin().lock())?);
+    }
+    let read = || anyhow::Ok(manifest::read_text(std::fs::File::open(path)?)?);
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+impl Simulation {
+    pub fn settings(&self, is_demo: bool) -> anyhow::Result<Settings> {
+        let mut settings = Settings::default();
+        settings.time_budget = self.time_budget.map_or(settings.time_budget, |budget| budget.unsigned_abs());
+        if let Some(path) = &self.scheduler_config {
+            let read = || {
+                SchedulerConfig::from_document(&text::documents(&read_text(path)?)?.values.pop().unwrap_or_default())
+                    .map_err(|cause| anyhow!(cause))
+            };
+            settings.scheduler =
+                read().with_context(|| format!("cannot use {} as the scheduler's configuration", path.display()))?;
+        }
+        settings.shapes = match &self.shapes {
+            Some(path) => shapes::parse(&read_text(path)?)
+                .with_context(|| format!("cannot use {} as pod shapes", path.display()))?,
+            None if is_demo => shapes::parse(demo::SHAPES)?,
+            None => settings.shapes,
+        };
+        settings.shapes.warnings.iter().for_each(|warning| warn(&warning.message));
+        Ok(settings)
+    }
+}
