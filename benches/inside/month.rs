@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::history::{Archive, COARSE, History, Location, Moment, Retention, timestamp};
 use crate::model::attribute::Attribute;
+use crate::model::compact::Uid;
 use crate::model::pod::Phase;
 use crate::model::series::Subject;
 use crate::model::{Kind, Object, Pod, Snapshot};
@@ -23,7 +24,7 @@ fn churn(mut snapshot: Snapshot, start: i64, history: &History) {
     let mut running: Vec<_> = snapshot.pods().filter(|pod| !pod.shape.belongs_to_node()).cloned().collect();
     let (mut under_way, steps) = (VecDeque::<Vec<(Pod, Pod)>>::from([Vec::new(), Vec::new()]), 30 * DAY / STEP);
     for step in 0..=steps {
-        let now = Some(timestamp((start + step * STEP) / 1000 * 1000));
+        let now = timestamp((start + step * STEP) / 1000 * 1000).into();
         for (old, mut new) in under_way.pop_front().unwrap_or_default() {
             (new.phase, new.started) = (Phase::Running, now);
             running.push(new.into());
@@ -37,11 +38,10 @@ fn churn(mut snapshot: Snapshot, start: i64, history: &History) {
         let due = (step + 1) * REPLACEMENTS / (steps + 1) - step * REPLACEMENTS / (steps + 1);
         let begin = |_| {
             let mut old = Pod::clone(&running.swap_remove(random.usize(..running.len())));
-            let (mut new, id) = (old.recreated(), format!("{:032x}", random.u128(..)));
+            let (mut new, id) = (old.recreated(), Uid::Uuid(random.u128(..).to_be_bytes()));
             let suffix: String = (0..5).map(|_| random.digit(36)).collect();
             new.name = format!("{}-{suffix}", old.name.rsplit_once('-').map_or("", |(prefix, _)| prefix)).into();
-            (new.uid, new.created, old.deleted) =
-                ([&id[..8], &id[8..12], &id[12..16], &id[16..20], &id[20..]].join("-").into(), now, now);
+            (new.uid, new.created, old.deleted) = (id, now, now);
             [&old, &new].into_iter().for_each(|pod| _ = snapshot.put(Object::Pod(pod.clone().into())));
             (old, new)
         };

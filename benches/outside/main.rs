@@ -1,5 +1,6 @@
 //! What is measured of the binary, from outside. `python3 -m scripts.bench` runs it.
 
+mod fleet;
 mod process;
 mod serving;
 mod soak;
@@ -11,6 +12,7 @@ fn main() -> anyhow::Result<()> {
     match &yardstick::arguments()[..] {
         [part, dump] if part == "serving" => serving::measure(dump.as_ref(), yardstick::Pass::measure(dump.as_ref())?),
         [part, dump] if part == "soak" => soak::run(dump.as_ref()),
+        [part, dump, database] if part == "fleet" => fleet::measure(dump.as_ref(), database),
         _ => yardstick::usage(),
     }
 }

@@ -119,12 +119,13 @@ pub fn measure(dump: &Path, pass: Pass) -> anyhow::Result<()> {
     std::thread::sleep(SETTLE);
     let began = Instant::now();
     cluster.churn(CHANGES_PER_SECOND);
-    let mut rows = Vec::new();
-    for path in PATHS.into_iter().chain(HEAVY_PAGES) {
+    let row = |path: &str| {
         let [alone, together] = [p99(&client, path, 1)?, p99(&client, path, READERS)?].map(|took| pass.describe(took));
-        rows.push(format!("| `{path}` | {alone} | {together} | {} kB |", client.fetch(path)?.div_ceil(1000)));
-    }
+        anyhow::Ok(format!("| `{path}` | {alone} | {together} | {} kB |", client.fetch(path)?.div_ceil(1000)))
+    };
+    let mut rows = PATHS.into_iter().map(row).collect::<Result<Vec<_>, _>>()?;
     println!("| Peak memory, after churn and readers | {} MB |", server.memory("VmHWM")?);
+    rows.extend(HEAVY_PAGES.into_iter().map(row).collect::<Result<Vec<_>, _>>()?);
     simulations(&client, pass)?;
     println!("| Peak memory, after the simulations | {} MB |", server.memory("VmHWM")?);
     println!("| Changes a second | {:.0} |", cluster.changes_sent() as f64 / began.elapsed().as_secs_f64());

@@ -18,7 +18,7 @@ use serde_json::json;
 
 use crate::yardstick::each_object;
 
-const TICK: Duration = Duration::from_millis(20);
+const TICK: Duration = Duration::from_millis(25);
 /// A replacement is five changes, each this long after the first: the new pod is created, bound
 /// and started, and the old one begins terminating and goes.
 const STAGES: [u64; 5] = [0, 50, 1000, 1000, 2000];
@@ -131,6 +131,10 @@ impl StandIn {
         crate::process::wait_for("the last changes", || self.clusters().all(|cluster| cluster.steps.is_empty()))?;
         std::thread::sleep(Duration::from_secs(2));
         Ok(())
+    }
+
+    pub fn last_beat(&self, cluster: usize) -> Option<Timestamp> {
+        lock(&self.shared.clusters[cluster]).beat.map(|(at, _)| at)
     }
 
     pub fn changes_sent(&self) -> usize {

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 
+from ..postgres import postgres
 from . import growth, peers
 from .tools import cargo_bench, dump
 
@@ -14,11 +15,17 @@ def in_rust(target: str, part: str, nodes: int, *more: str) -> None:
     subprocess.run(command, check=True)
 
 
+def fleet() -> None:
+    with postgres(17010) as server:
+        in_rust("outside", "fleet", 500, server.new_database("fleet"))
+
+
 PARTS: dict[str, Callable[[], None]] = {
     "peers": peers.measure,
     "serving": lambda: in_rust("outside", "serving", 5000),
     "history": lambda: in_rust("inside", "history", 5000),
     "growth": growth.measure,
+    "fleet": fleet,
     "soak": lambda: in_rust("outside", "soak", 5000),
 }
 

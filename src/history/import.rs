@@ -3,8 +3,8 @@
 use super::record::Encoder;
 use super::roller::{COARSE, FINE, Rollers};
 use super::store::Turn;
-use super::writer::{put_checkpoint, put_span};
-use super::{HistoryError, Reader, Result, Span, Store, rollup, sampler};
+use super::writer::{begin_span, put_checkpoint};
+use super::{HistoryError, Reader, Result, Store, rollup, sampler};
 use crate::model::Snapshot;
 
 /// Records the snapshot under its origin's cluster and time. That moment must not be on record.
@@ -25,7 +25,7 @@ pub async fn import(store: &Store, turn: &mut Turn, snapshot: &Snapshot) -> Resu
     for (at, snapshot) in resumed.iter().map(|(at, snapshot)| (*at, snapshot)).chain([(at, snapshot)]) {
         put_checkpoint(&mut transaction, cluster, at, true, &mut Encoder::default(), snapshot).await?;
     }
-    put_span(&mut transaction, cluster, Span { first: at, last: at }).await?;
+    begin_span(&mut transaction, cluster, at).await?;
     let starts = [FINE, COARSE].map(|width| at - at.rem_euclid(width));
     let watermarks = rollup::watermarks(&mut transaction, cluster).await?.unwrap_or(starts);
     let mut rollers = Rollers::new(starts);

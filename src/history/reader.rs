@@ -82,6 +82,16 @@ impl Reader {
         Ok(query.fetch_one(&mut *self.transaction).await?)
     }
 
+    /// How many stored bytes it takes to replay a stretch.
+    pub async fn replay_bytes(&mut self, from: i64, to: i64) -> Result<i64> {
+        let start = self.checkpoint_before(from).await?.unwrap_or(from);
+        let sum = sqlx::query_scalar(
+            "SELECT (SELECT coalesce(sum(length(body)), 0) FROM checkpoints WHERE cluster = $1 AND at_ms BETWEEN $2 AND $3)
+                  + (SELECT coalesce(sum(length(body)), 0) FROM log WHERE cluster = $1 AND first_ms BETWEEN $2 AND $3)",
+        );
+        Ok(sum.bind(self.cluster).bind(start).bind(to).fetch_one(&mut *self.transaction).await?)
+    }
+
     /// The moment of the last change in the log, which a gap may have swallowed since.
     pub(super) async fn last_frame(&mut self) -> Result<Option<i64>> {
         let last = sqlx::query_scalar("SELECT body FROM log WHERE cluster = $1 ORDER BY first_ms DESC LIMIT 1")

@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 
 use super::bytes::{Input, put_bytes, put_number};
 use super::{Result, damaged};
+use crate::model::compact::{Time, Uid};
 use crate::model::origin::Origin;
 use crate::model::pod::{Particulars, Phase};
 use crate::model::spec::Template;
@@ -126,14 +127,16 @@ impl Encoder {
         self.defined.clear();
         let mut out = Vec::new();
         origin(None, &snapshot.origin, &mut out);
-        for kind in KINDS {
-            let mut objects = snapshot.all(kind);
+        let pods_in = |namespace| snapshot.pods_in(namespace).flatten().cloned().map(Object::Pod).collect();
+        let others = KINDS.into_iter().filter(|kind| *kind != Kind::Pod).map(|kind| snapshot.all(kind));
+        for mut objects in others.chain(snapshot.pod_namespaces().into_iter().map(pods_in)) {
             // Siblings side by side compress far better.
             objects.sort_by_cached_key(Object::key);
             for object in objects {
                 self.object(&object, &mut out);
                 if out.len() >= size {
-                    part(&std::mem::take(&mut out))?;
+                    part(&out)?;
+                    out.clear();
                 }
             }
         }
@@ -153,15 +156,15 @@ impl Encoder {
             (pod.shape.clone(), id)
         });
         let mut value = id.to_vec();
-        let (uuid, times) = (pack_uuid(&pod.uid), [pod.created, pod.started, pod.deleted]);
+        let times = [pod.created, pod.started, pod.deleted].map(Time::get);
         let phase = PHASES.iter().take_while(|phase| **phase != pod.phase).count() as u8;
-        let present = [uuid.is_some(), times[0].is_some(), times[1].is_some(), times[2].is_some()];
+        let present = [matches!(pod.uid, Uid::Uuid(_)), times[0].is_some(), times[1].is_some(), times[2].is_some()];
         value.push(
             present.into_iter().enumerate().fold(phase, |flags, (bit, is_set)| flags | u8::from(is_set) << (bit + 3)),
         );
-        match uuid {
-            Some(uuid) => value.extend(uuid.to_be_bytes()),
-            None => put_bytes(&mut value, pod.uid.as_bytes()),
+        match &pod.uid {
+            Uid::Uuid(bytes) => value.extend(bytes),
+            Uid::Other(text) => put_bytes(&mut value, text.as_bytes()),
         }
         let mut previous = 0;
         for time in times.into_iter().flatten() {
@@ -187,18 +190,6 @@ fn origin(before: Option<&Origin>, after: &Origin, out: &mut Vec<u8>) {
     if before.is_none_or(|before| before.source != after.source) {
         put_record(out, SOURCE, b"", &json(&after.source));
     }
-}
-
-fn pack_uuid(uid: &str) -> Option<u128> {
-    u128::from_str_radix(&uid.replace('-', ""), 16).ok().filter(|uuid| *unpack_uuid(*uuid) == *uid)
-}
-
-fn unpack_uuid(uuid: u128) -> Box<str> {
-    let mut text = [b'-'; 36];
-    for (byte, at) in uuid.to_be_bytes().into_iter().zip([0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34]) {
-        [text[at], text[at + 1]] = [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]);
-    }
-    str::from_utf8(&text).unwrap_or_default().into()
 }
 
 /// Reads records. A shape is parsed when its first pod is.
@@ -264,11 +255,7 @@ impl Decoder {
         let flags = input.byte()?;
         let has = |bit: usize| flags >> (bit + 3) & 1 == 1;
         pod.phase = *PHASES.get(usize::from(flags & 7)).ok_or_else(|| damaged("a pod is in no known phase"))?;
-        pod.uid = if has(0) {
-            unpack_uuid(u128::from_be_bytes(input.take(16)?.try_into().map_err(damaged)?))
-        } else {
-            input.text()?.into()
-        };
+        pod.uid = if has(0) { Uid::Uuid(input.take(16)?.try_into().map_err(damaged)?) } else { input.text()?.into() };
         let mut second = 0_i64;
         for (_, time) in [&mut pod.created, &mut pod.started, &mut pod.deleted]
             .into_iter()
@@ -276,7 +263,7 @@ impl Decoder {
             .filter(|(bit, _)| has(bit + 1))
         {
             second = second.saturating_add(input.number()?);
-            *time = Some(Timestamp::new(second, input.number()?).map_err(damaged)?);
+            *time = Timestamp::new(second, input.number()?).map_err(damaged)?.into();
         }
         pod.node = input.text()?.into();
         if input.0.is_empty() {

@@ -85,9 +85,9 @@ fn change(random: &mut Rng, snapshot: &mut Snapshot) {
             let mut pod = Pod::new(serde_json::from_value(json!({"metadata": metadata, "spec": spec})).unwrap());
             (pod.phase, pod.started) = (
                 random.choice([Phase::Running, Phase::Pending, Phase::Failed]).unwrap(),
-                Some(timestamp(random.i64(..1 << 40).max(-5))),
+                timestamp(random.i64(..1 << 40).max(-5)).into(),
             );
-            pod.deleted = random.bool().then_some(snapshot.origin.at);
+            pod.deleted = random.bool().then_some(snapshot.origin.at).into();
             snapshot
                 .put(Object::Pod(pod.with(Particulars { preempted: random.bool(), ..Particulars::default() }).into()))
         }
@@ -356,4 +356,17 @@ async fn any_text_can_name_a_group() {
     let (history, subject) = (History::of(store, &name), Subject::Group(Attribute::OsImage, value.into()));
     let buckets = history.series(&subject, (0, COARSE, COARSE), std::time::Instant::now()).await.unwrap();
     assert_eq!(buckets[0].get(Figure::Nodes, "").unwrap().peak, 1);
+}
+
+#[tokio::test]
+async fn a_run_that_outlasts_the_retention_stays_one_span() {
+    let ((store, _folder), name) = (new_store().await, Text::new("lab"));
+    let mut writer = Pen::resume(&store, &name, SharedRollers::default(), 2000).await;
+    for step in 1..=20 {
+        writer.write(&[moment(&with_services(0..step), step as i64 * 1000)]).await;
+        writer.prune(Retention { age: 4500, ..Retention::ALL }, step as i64 * 1000).await;
+    }
+    let mut reader = Reader::begin(&store, &name).await.unwrap();
+    assert_eq!(reader.spans().await.unwrap(), [Span { first: 15_500, last: 20_000 }]);
+    assert_same(&reader.moment(15_500).await.unwrap(), &with_services(0..15), "the oldest moment");
 }

@@ -57,11 +57,18 @@ struct Tail {
     unwritten: Option<(usize, i64)>,
 }
 
-pub async fn put_span(connection: &mut AnyConnection, cluster: i64, span: Span) -> Result<()> {
-    let query = sqlx::query(
-        "INSERT INTO spans (cluster, first_ms, last_ms) VALUES ($1, $2, $3) ON CONFLICT (cluster, first_ms) DO UPDATE SET last_ms = $3",
+pub async fn begin_span(connection: &mut AnyConnection, cluster: i64, at: i64) -> Result<()> {
+    let insert = sqlx::query("INSERT INTO spans (cluster, first_ms, last_ms) VALUES ($1, $2, $2)");
+    insert.bind(cluster).bind(at).execute(connection).await?;
+    Ok(())
+}
+
+/// Pruning may have moved the start of the span since it began, or removed it.
+async fn end_span(connection: &mut AnyConnection, cluster: i64, span: Span) -> Result<()> {
+    let update = sqlx::query(
+        "UPDATE spans SET last_ms = CASE WHEN $3 > first_ms THEN $3 ELSE first_ms END WHERE cluster = $1 AND first_ms >= $2",
     );
-    query.bind(cluster).bind(span.first).bind(span.last).execute(connection).await?;
+    update.bind(cluster).bind(span.first).bind(span.last).execute(connection).await?;
     Ok(())
 }
 
@@ -136,7 +143,7 @@ impl Writer {
         }
         self.write_log(&mut transaction, false).await?;
         if let Some(span) = self.span {
-            put_span(&mut transaction, self.cluster, span).await?;
+            end_span(&mut transaction, self.cluster, span).await?;
         }
         let stored = self.write_rollups(&mut transaction).await?;
         transaction.commit().await?;
@@ -162,7 +169,7 @@ impl Writer {
         if let Some(mut span) = self.span.take_if(|_| stale_since.is_some() || !continuous) {
             // The first moment always stays: pruning keeps only the checkpoints that a span needs.
             span.last = stale_since.map_or(span.last, |since| since.clamp(span.first, span.last));
-            put_span(connection, self.cluster, span).await?;
+            end_span(connection, self.cluster, span).await?;
             self.write_log(connection, true).await?;
         }
         if stale_since.is_some() {
@@ -203,6 +210,9 @@ impl Writer {
         } else if self.tail.frames.len() >= MERGED_BYTES || self.span.is_none() {
             // A span's first frame has a row to itself, since an import may put a checkpoint there.
             self.write_log(connection, true).await?;
+        }
+        if self.span.is_none() {
+            begin_span(connection, self.cluster, at).await?;
         }
         (self.recorded, self.latest) = (Some(snapshot.clone()), until);
         self.span = Some(Span { first: self.span.map_or(at, |span| span.first), last: until });

@@ -3,9 +3,13 @@
 use std::sync::Arc;
 
 use super::amounts::STANDARD;
+use super::attribute::Attribute;
 use super::node::Taint;
 use super::usage::Used;
-use super::{Amounts, Node, Pod, ResourceList};
+use super::{Amounts, Node, Pod, ResourceList, Text};
+
+/// The keys by which all nodes are grouped for the usual pages.
+const USUAL_KEYS: [Attribute; 2] = [Attribute::Pool, Attribute::InstanceType];
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Load {
@@ -97,6 +101,8 @@ impl Traits {
 pub struct NodeState {
     pub node: Arc<Node>,
     pub traits: Traits,
+    /// Its values for [`USUAL_KEYS`].
+    pub usual: [Option<Text>; 2],
     pub capacity: Amounts,
     pub allocatable: Amounts,
     pub load: Load,
@@ -112,6 +118,7 @@ impl NodeState {
         let (capacity, allocatable) = ((&node.status.capacity).into(), (&node.status.allocatable).into());
         Self {
             traits: Traits::of(&node),
+            usual: USUAL_KEYS.map(|key| key.of(&node).cloned()),
             node,
             capacity,
             allocatable,
@@ -128,6 +135,7 @@ impl NodeState {
         Self {
             node: self.node.clone(),
             traits: self.traits,
+            usual: self.usual.clone(),
             capacity,
             allocatable,
             load: Load::of(&pods),
@@ -157,6 +165,14 @@ impl NodeState {
     pub fn remove(&mut self, pod: &Arc<Pod>) {
         self.pods.retain(|other| !Arc::ptr_eq(other, pod));
         self.load = Load::of(&self.pods);
+    }
+
+    /// [`Attribute::of`] its node.
+    pub fn value(&self, key: &Attribute) -> Option<&Text> {
+        USUAL_KEYS
+            .iter()
+            .position(|usual| usual == key)
+            .map_or_else(|| key.of(&self.node), |at| self.usual[at].as_ref())
     }
 
     /// `allocatable - requested`, negative when oversubscribed.

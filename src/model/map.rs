@@ -109,6 +109,7 @@ impl<K: Into<Text>, V> FromIterator<(K, V)> for NameMap<V> {
         entries.reverse(); // Of two entries with one name, the later wins.
         entries.sort_by(|a, b| a.0.cmp(&b.0));
         entries.dedup_by(|a, b| a.0 == b.0);
+        entries.shrink_to_fit();
         Self(entries)
     }
 }

@@ -40,6 +40,7 @@ pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 pub mod amounts;
 pub mod attribute;
 pub mod cohort;
+pub mod compact;
 pub mod controller;
 pub mod effective;
 pub mod kind;

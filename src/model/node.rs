@@ -1,9 +1,12 @@
 //! Nodes, as their kubelets and controllers describe them.
 
 use std::fmt;
+use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
+use serde::{Deserialize, Deserializer};
 
+use super::pool::Pool;
 use super::spec::Effect;
 use super::{Meta, ResourceList, Text};
 
@@ -43,7 +46,8 @@ api_types! {
         pub allocatable: ResourceList,
         pub conditions: Vec<Condition>,
         pub node_info: NodeInfo,
-        pub images: Vec<Image>,
+        #[serde(deserialize_with = "shared_images")]
+        pub images: Vec<Arc<Image>>,
     }
 
     /// Without its heartbeat, so that a heartbeat is no change.
@@ -67,6 +71,15 @@ api_types! {
         pub names: Box<[Text]>,
         pub size_bytes: i64,
     }
+}
+
+/// Nodes hold up to 50 images each, and mostly the same ones.
+fn shared_images<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Arc<Image>>, D::Error> {
+    static IMAGES: LazyLock<Pool<Image>> = LazyLock::new(Pool::new);
+    let mut shared: Vec<_> =
+        Vec::deserialize(from)?.into_iter().map(|image: Image| IMAGES.share(image, Arc::new)).collect();
+    shared.shrink_to_fit();
+    Ok(shared)
 }
 
 impl Node {

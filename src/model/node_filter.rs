@@ -68,7 +68,7 @@ impl NodeFilter {
     }
 
     pub fn is_empty(&self) -> bool {
-        *self == Self::default()
+        self.labels.is_empty() && self.fields.is_empty() && self.words.is_empty() && self.taints.is_empty()
     }
 
     /// The key and value, if the filter takes exactly one group of nodes.
@@ -85,7 +85,13 @@ impl NodeFilter {
         }
     }
 
+    /// With no terms it does not even look at the node, which in a pass over thousands is most of the time.
+    #[inline]
     pub fn matches(&self, node: &Node) -> bool {
+        self.is_empty() || self.admits(node)
+    }
+
+    fn admits(&self, node: &Node) -> bool {
         let absent = Text::default();
         let mentions = |word: &String| {
             let fields = Attribute::NODE_INFO.iter().filter_map(|key| key.of(node));

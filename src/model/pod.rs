@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::compact::{Time, Uid};
 use super::effective::{Footprint, Resize};
 use super::meta::{MIRROR_POD, Owner};
 use super::pool::Pool;
@@ -39,14 +39,14 @@ pub struct Shape {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Pod {
     pub name: Text,
-    pub uid: Box<str>,
+    pub uid: Uid,
     pub shape: Arc<Shape>,
     /// Empty until the pod is bound.
     pub node: Text,
     pub phase: Phase,
-    pub created: Option<Timestamp>,
-    pub started: Option<Timestamp>,
-    pub deleted: Option<Timestamp>,
+    pub created: Time,
+    pub started: Time,
+    pub deleted: Time,
     particulars: Option<Box<Particulars>>,
 }
 
@@ -170,14 +170,15 @@ impl Pod {
             container.ports.retain(|port| port.host_port > 0);
         }
         let (name, uid) = (std::mem::take(&mut metadata.name), std::mem::take(&mut metadata.uid));
-        let (created, deleted) = (metadata.creation_timestamp, metadata.deletion_timestamp);
+        let (created, deleted) = (metadata.creation_timestamp.into(), metadata.deletion_timestamp.into());
         let node = std::mem::take(&mut spec.node_name);
-        Self { uid: uid.into(), node, created, deleted, ..Self::of_shape(name, Shape::share(metadata, spec)) }.with(own)
+        Self { uid: uid.as_str().into(), node, created, deleted, ..Self::of_shape(name, Shape::share(metadata, spec)) }
+            .with(own)
     }
 
     pub fn of_shape(name: Text, shape: Arc<Shape>) -> Self {
-        let (uid, node, phase) = Default::default();
-        Self { name, uid, shape, node, phase, created: None, started: None, deleted: None, particulars: None }
+        let (uid, node, phase, created, started, deleted) = Default::default();
+        Self { name, uid, shape, node, phase, created, started, deleted, particulars: None }
     }
 
     pub fn with(mut self, particulars: Particulars) -> Self {
@@ -191,7 +192,7 @@ impl Pod {
         let own = self.own();
         metadata.labels.fill_from(&own.labels);
         (metadata.name, metadata.uid) = (self.name.clone(), self.uid.to_string());
-        (metadata.creation_timestamp, metadata.deletion_timestamp) = (self.created, self.deleted);
+        (metadata.creation_timestamp, metadata.deletion_timestamp) = (self.created.get(), self.deleted.get());
         let claims = spec.volumes.iter_mut().filter_map(|volume| volume.persistent_volume_claim.as_mut());
         claims.zip(&own.claims).for_each(|(source, name)| source.claim_name = name.clone());
         if let Some(pin) = own.pin.set() {
@@ -273,7 +274,7 @@ impl Pod {
     }
 
     pub fn is_terminating(&self) -> bool {
-        self.deleted.is_some()
+        self.deleted.is_set()
     }
 
     /// Whether the pod is charged to a node.

@@ -66,8 +66,8 @@ impl Snapshot {
     /// Roughly how many bytes of memory it takes.
     pub fn weight(&self) -> usize {
         100_000
-            + 450 * self.pod_count()
-            + 4500 * self.nodes.len()
+            + 400 * self.pod_count()
+            + 3000 * self.nodes.len()
             + 2500 * self.cohorts.values().map(|each| each.len()).sum::<usize>()
     }
 

@@ -70,6 +70,9 @@ fn rounded(value: f64) -> String {
 
 /// `1,234,567`.
 pub fn grouped(number: i64) -> String {
+    if number.unsigned_abs() < 1000 {
+        return number.to_string();
+    }
     let digits = number.unsigned_abs().to_string();
     let mut text = String::from(if number < 0 { "-" } else { "" });
     for (at, digit) in digits.chars().enumerate() {

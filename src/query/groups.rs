@@ -44,7 +44,8 @@ pub fn totals<'a>(nodes: impl Iterator<Item = &'a NodeState>, by: &[Attribute]) 
     let mut groups = HashMap::<Values<'a>, Totals>::default();
     let mut values = Values::new();
     for state in nodes {
-        values.splice(.., by.iter().map(|key| key.of(&state.node)));
+        values.clear();
+        values.extend(by.iter().map(|key| state.value(key)));
         match groups.get_mut(&values) {
             Some(totals) => totals.add(state),
             None => _ = groups.insert(values.clone(), Totals::of([state])),
@@ -77,7 +78,7 @@ pub fn list(snapshot: &Snapshot, selection: &Selection, by: &[Attribute], sort: 
 pub fn of_node(snapshot: &Snapshot, member: &NodeState, by: &[Attribute]) -> Group {
     let values: Values<'_> = by.iter().map(|key| key.of(&member.node)).collect();
     let alike =
-        snapshot.nodes().iter().filter(|state| by.iter().map(|key| key.of(&state.node)).eq(values.iter().copied()));
+        snapshot.nodes().iter().filter(|state| by.iter().map(|key| state.value(key)).eq(values.iter().copied()));
     describe(by, &values, &Totals::of(alike.map(|state| &**state)))
 }
 
@@ -106,11 +107,9 @@ fn count_keys(snapshot: &Snapshot) -> Vec<NodeKey> {
 
 /// The key that best stands for "kind of node" in this cluster.
 pub fn natural_key(snapshot: &Snapshot) -> Attribute {
-    let is_known = |key: &Attribute| snapshot.nodes().iter().any(|state| key.of(&state.node).is_some());
-    [Attribute::Cluster, Attribute::Pool, Attribute::InstanceType, Attribute::Zone]
-        .into_iter()
-        .find(is_known)
-        .unwrap_or(Attribute::KubeletVersion)
+    let is_known = |key: &Attribute| snapshot.nodes().iter().any(|state| state.value(key).is_some());
+    let keys = || [Attribute::Cluster, Attribute::Pool, Attribute::InstanceType, Attribute::Zone].into_iter();
+    snapshot.of_nodes().recall("", || keys().find(is_known).unwrap_or(Attribute::KubeletVersion))
 }
 
 pub type GroupKey = BTreeMap<String, Option<Text>>;

@@ -161,7 +161,7 @@ pub fn list(snapshot: &Snapshot, selection: &Selection, sort: &Sort, window: Win
                 state.node.metadata.creation_timestamp.map(|time| SortValue::Number(time.as_second() as f64))
             }
             SortKey::Column(_) => Some(SortValue::Text(state.node.name())),
-            SortKey::Attribute(key) => key.of(&state.node).map(|value| SortValue::Text(value)),
+            SortKey::Attribute(key) => state.value(key).map(|value| SortValue::Text(value)),
             SortKey::Figure(resource, read) => read(&Totals::of([*state]).resource(resource)).map(SortValue::Number),
         });
     window.cut(sorted, |state| Node {

@@ -58,8 +58,9 @@ pub fn list(engine: Engine<'_>, namespace: &Text, window: Window) -> List<Pendin
 /// The `most` workloads with the most pods, without remedies. A busy cluster always has pods that
 /// the scheduler is about to place, and those are not worth a simulation.
 pub fn briefly(engine: Engine<'_>, most: usize, now: Timestamp) -> List<PendingGroup> {
-    let is_new =
-        |pod: &Pod| pod.own().waiting.is_empty() && pod.created.is_some_and(|at| now.duration_since(at) < JUST_CREATED);
+    let is_new = |pod: &Pod| {
+        pod.own().waiting.is_empty() && pod.created.get().is_some_and(|at| now.duration_since(at) < JUST_CREATED)
+    };
     let mut workloads = BTreeMap::<_, Vec<_>>::new();
     engine
         .snapshot
@@ -118,7 +119,7 @@ fn describe(pods: &[&Arc<Pod>], outcome: Option<WorkloadOutcome>) -> PendingGrou
         kind: kind.into(),
         name: name.into(),
         pods: pods.iter().map(|pod| pod.key()).collect(),
-        since: pods.iter().filter_map(|pod| pod.created).min(),
+        since: pods.iter().filter_map(|pod| pod.created.get()).min(),
         requests: Amounts { pods: 0, ..sample.footprint().requests.clone() },
         headline: match verdict {
             None => "Time ran out before these pods were tried.".into(),

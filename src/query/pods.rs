@@ -150,7 +150,7 @@ fn describe(pod: &crate::model::Pod, usage: &Usage) -> Pod {
         priority: pod.shape.priority(),
         qos: pod.spec().qos_class(),
         labels,
-        created: pod.created,
+        created: pod.created.get(),
         arithmetic: None,
     }
 }

@@ -124,7 +124,7 @@ fn group_changes(
     removed: &[Text],
     by: &[Attribute],
 ) -> Vec<GroupChange> {
-    let values = |state: &NodeState| by.iter().map(|key| key.of(&state.node).cloned()).collect::<Vec<_>>();
+    let values = |state: &NodeState| by.iter().map(|key| state.value(key).cloned()).collect::<Vec<_>>();
     let touched = changed
         .iter()
         .map(|(_, new)| *new)
@@ -151,7 +151,7 @@ fn room(workload: &WorkloadOutcome, filled: &[&Arc<NodeState>], by: &[Attribute]
     let mut emptied = Vec::new();
     for state in filled {
         let count = placed.get(state.node.name()).copied().unwrap_or(0);
-        *counts.entry(by.iter().map(|key| key.of(&state.node)).collect()).or_default() += count;
+        *counts.entry(by.iter().map(|key| state.value(key)).collect()).or_default() += count;
         let mut state = NodeState { load: state.load.clone(), ..state.holding(Vec::new()) };
         state
             .load

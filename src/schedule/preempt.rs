@@ -40,7 +40,7 @@ impl Choice {
 
 /// A pod that has not started counts as the youngest.
 fn started(pod: &Pod) -> Timestamp {
-    pod.started.unwrap_or(Timestamp::MAX)
+    pod.started.get().unwrap_or(Timestamp::MAX)
 }
 
 fn by_importance(pods: &mut [Arc<Pod>]) {

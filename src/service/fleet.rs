@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use tokio::sync::Semaphore;
+use tokio::time::timeout;
 
 use super::moments::{Basis, Moments};
 use super::params::{BY, CLUSTER, FIELD_SELECTOR};
-use super::{Cause, Cluster, Feed, Params, Problem, Reading, lock};
+use super::{Cause, Cluster, Feed, Paging, Params, Problem, Reading, lock};
 use crate::model::attribute::Attribute;
 use crate::model::selector::{Operator, Requirement};
 use crate::model::selector_syntax::{escape_field, parse_fields};
@@ -25,6 +26,8 @@ const DEFAULT_MEMORY_BUDGET: usize = 640 << 20;
 /// This many simulations run at once, and this many more may wait. The rest are refused.
 const SIMULATIONS: usize = 2;
 const WAITING_SIMULATIONS: usize = 30;
+/// Other requests queue for a core, which evens out their times and their memory. Behind a slow one, they do not wait long.
+const LIGHT_PATIENCE: Duration = Duration::from_millis(100);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Work {
@@ -66,6 +69,7 @@ pub struct Fleet {
     /// Why there are no members.
     pub(super) obstacle: Mutex<String>,
     pub(super) moments: Moments,
+    cores: Arc<Semaphore>,
     running: Arc<Semaphore>,
     admitted: Semaphore,
 }
@@ -83,8 +87,9 @@ impl Fleet {
     pub fn new(members: Vec<Arc<Cluster>>, settings: Settings) -> Arc<Self> {
         let (running, admitted) =
             (Semaphore::new(SIMULATIONS).into(), Semaphore::new(SIMULATIONS + WAITING_SIMULATIONS));
+        let cores = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)).into();
         let (members, (obstacle, moments)) = (ArcSwap::from_pointee(members), Default::default());
-        Arc::new(Self { settings, members, obstacle, moments, running, admitted })
+        Arc::new(Self { settings, members, obstacle, moments, cores, running, admitted })
     }
 
     pub fn members(&self) -> Arc<Vec<Arc<Cluster>>> {
@@ -147,7 +152,9 @@ impl Fleet {
         let (cluster, params) = self.choose(params, reach)?;
         let busy = |_| Problem::new(Cause::Busy, "too many simulations are waiting; try again in a moment");
         let (_place, turn) = match weight {
-            Work::Light => (None, None),
+            Work::Light => {
+                (None, timeout(LIGHT_PATIENCE, self.cores.clone().acquire_owned()).await.ok().and_then(Result::ok))
+            }
             Work::Heavy => {
                 (Some(self.admitted.try_acquire().map_err(busy)?), self.running.clone().acquire_owned().await.ok())
             }
@@ -158,7 +165,7 @@ impl Fleet {
         let task = tokio::task::spawn_blocking(move || {
             let _turn = turn;
             let snapshot = fleet.snapshot_for(&cluster, &params, reach, &basis)?;
-            work(&Reading { fleet, cluster, snapshot, basis, deadline, unpaged: false }, &params)
+            work(&Reading { fleet, cluster, snapshot, basis, deadline, paging: Paging::Cursors }, &params)
         });
         task.await.map_err(Problem::internal)?
     }

@@ -27,7 +27,7 @@ pub use fleet::{EVERY, Fleet, Reach, Settings, Work};
 pub use moments::Basis;
 pub use params::Params;
 pub use problem::{Cause, Problem};
-pub use reading::Reading;
+pub use reading::{Paging, Reading};
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

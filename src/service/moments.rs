@@ -20,13 +20,15 @@ use crate::model::{Snapshot, Text, parallel};
 const PINNED: usize = 8;
 const PAST: usize = 2;
 /// The older a snapshot, the less it shares with the latest.
-const PINNED_FOR: Duration = Duration::from_secs(30);
+const PINNED_FOR: Duration = Duration::from_secs(15);
 const PAST_FOR: Duration = Duration::from_secs(600);
 /// A caller's clock may be this far ahead of ours.
 const SKEW: SignedDuration = SignedDuration::from_secs(2);
 
 /// Snapshots with when they were last used, newest first.
 type Shelf = Mutex<VecDeque<(Instant, Arc<Snapshot>)>>;
+
+type ByCluster = HashMap<Text, Arc<Snapshot>>;
 
 #[derive(Default)]
 pub struct Moments {
@@ -41,7 +43,7 @@ pub struct Basis {
     /// The snapshot that a parent field was read from.
     pub parent: Option<Arc<Snapshot>>,
     /// The first snapshot that was read of each cluster.
-    pub first_read: Option<Arc<Mutex<HashMap<Text, Arc<Snapshot>>>>>,
+    pub first_read: Option<Arc<Mutex<ByCluster>>>,
 }
 
 impl Basis {

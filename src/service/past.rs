@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::across::ClusterInfo;
 use super::params::{self, DEFAULT_LIMIT, MAX_LIMIT};
 use super::when::{parse_duration, parse_moment};
-use super::{Feed, Params, Problem, Reading};
+use super::{Feed, Paging, Params, Problem, Reading};
 use crate::history::{COARSE, FINE, FINE_KEPT, HistoryError, Span, timestamp};
 use crate::model::amounts::{CPU, STORAGE};
 use crate::model::answer_types;
@@ -39,6 +39,8 @@ const STEPS: [i64; 13] = [
     7 * DAY,
 ];
 const USUAL_POINTS: i64 = 360;
+/// In stored bytes.
+const QUICKLY_REPLAYED: i64 = 512 << 10;
 const MAX_POINTS: i64 = 5000;
 const MAX_FORECAST_GROUPS: usize = 50;
 
@@ -133,6 +135,18 @@ impl Reading {
         }
     }
 
+    /// A step that the rollups do not serve is only worth it for a short stretch with little in it.
+    fn usual_step(&self, subject: &Subject, from: i64, to: i64) -> Result<i64, Problem> {
+        let has_fine = !matches!(subject, Subject::Node(_)) && from >= Timestamp::now().as_millisecond() - FINE_KEPT;
+        let (mut least, rolled, history) =
+            ((to - from) / USUAL_POINTS, if has_fine { FINE } else { COARSE }, self.cluster.history()?);
+        let bytes = || self.cluster.runtime.block_on(async { history.reader().await?.replay_bytes(from, to).await });
+        if least < rolled && (to - from > 6 * COARSE || bytes()? > QUICKLY_REPLAYED) {
+            least = rolled;
+        }
+        Ok(STEPS.into_iter().find(|step| *step >= least).unwrap_or(28 * DAY))
+    }
+
     pub fn series(&self, params: &Params) -> Result<Series, Problem> {
         let ((subject, scope), (from, to), spans) = (self.subject(params)?, self.ends(params)?, self.recorded()?);
         let resource = self.resource(params, params::RESOURCE.name)?.unwrap_or_else(|| CPU.into());
@@ -144,13 +158,7 @@ impl Reading {
         );
         let step = match params.get(params::STEP.name) {
             Some(text) => (parse_duration(text)?.as_secs().min(i32::MAX.into()) * SECOND).max(SECOND),
-            None => {
-                // Where the fine rollups do not serve, only a short stretch is worth replaying.
-                let has_fine =
-                    !matches!(subject, Subject::Node(_)) && from >= Timestamp::now().as_millisecond() - FINE_KEPT;
-                let least = if !has_fine && to - from > 6 * COARSE { COARSE } else { (to - from) / USUAL_POINTS };
-                STEPS.into_iter().find(|step| *step >= least.max((to - from) / USUAL_POINTS)).unwrap_or(28 * DAY)
-            }
+            None => self.usual_step(&subject, from, to)?,
         };
         let range = (from - from.rem_euclid(step), to + (-to).rem_euclid(step), step);
         if (range.1 - range.0) / step > MAX_POINTS {
@@ -187,7 +195,7 @@ impl Reading {
         };
         let (resource, limit) =
             (self.resource(params, params::RESOURCE.name)?, params.count(params::LIMIT.name, MAX_LIMIT)?);
-        let limit = if self.unpaged { usize::MAX } else { limit.unwrap_or(DEFAULT_LIMIT) };
+        let limit = if self.paging == Paging::Whole { usize::MAX } else { limit.unwrap_or(DEFAULT_LIMIT) };
         Ok(Changes {
             to,
             ..changes::compare(&*self.fleet.past(&self.cluster, from)?, &after, &filter, resource.as_deref(), limit)

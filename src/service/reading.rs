@@ -29,8 +29,17 @@ pub struct Reading {
     pub snapshot: Arc<Snapshot>,
     pub basis: Basis,
     pub deadline: Deadline,
-    /// Whether lists come whole, as for a command or a CSV file.
-    pub unpaged: bool,
+    pub paging: Paging,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Paging {
+    /// For the APIs. A cursor keeps its snapshot in memory for a while.
+    Cursors,
+    /// For the pages.
+    Numbers,
+    /// Lists come whole, as for a command or a CSV file.
+    Whole,
 }
 
 answer_types! {
@@ -123,20 +132,19 @@ impl Reading {
         Engine { snapshot: &self.snapshot, config: &self.fleet.settings.scheduler, deadline: &self.deadline }
     }
 
-    /// Pages number their pages; the API follows cursors.
     pub fn window(&self, params: &Params) -> Result<Window, Problem> {
         let limit = params.count(params::LIMIT.name, MAX_LIMIT)?.unwrap_or(DEFAULT_LIMIT);
         let page = params.count("page", u32::MAX as usize)?.unwrap_or(1).saturating_sub(1);
         let offset =
             params.get(params::CURSOR.name).map(parse_cursor).transpose()?.map_or(page * limit, |(_, offset)| offset);
-        Ok(if self.unpaged { Window::ALL } else { Window { offset, limit } })
+        Ok(if self.paging == Paging::Whole { Window::ALL } else { Window { offset, limit } })
     }
 
     pub(super) fn paged<T>(&self, params: &Params, list: impl FnOnce(Window) -> List<T>) -> Result<List<T>, Problem> {
         let window = self.window(params)?;
         let mut list = list(window);
         let end = window.offset.saturating_add(list.items.len());
-        if end < list.total && window.limit > 0 {
+        if end < list.total && window.limit > 0 && self.paging == Paging::Cursors {
             list.next = Some(self.cursor(end));
         }
         Ok(list)
@@ -144,7 +152,8 @@ impl Reading {
 
     /// Works an answer out once for all who ask the same of the latest snapshot. Long ones are not kept.
     pub(super) fn shared<T: Clone + Send + Sync + 'static>(&self, params: &Params, work: impl Fn() -> T) -> T {
-        let is_short = !self.unpaged && params.only(&[params::LIMIT.name, params::WITH_PODS.name]) == Params::default();
+        let is_short = self.paging != Paging::Whole
+            && params.only(&[params::LIMIT.name, params::WITH_PODS.name]) == Params::default();
         match self.cluster.memo_of(&self.snapshot).filter(|_| is_short) {
             Some(memo) => memo.recall(&params.url(""), work),
             None => work(),

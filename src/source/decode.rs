@@ -81,7 +81,7 @@ impl From<WirePod<'_>> for Pod {
         let resize = Some(Resize { infeasible, containers: status.container_statuses }).filter(|r| r.matters_to(&spec));
         let nominated = if spec.node_name.is_empty() { status.nominated_node_name } else { Default::default() };
         let mut pod = Pod::new(Template { metadata, spec });
-        (pod.phase, pod.started) = (status.phase, status.start_time);
+        (pod.phase, pod.started) = (status.phase, status.start_time.into());
         let own = Particulars { nominated, resize, preempted, waiting, ..pod.own().clone() };
         pod.with(own)
     }

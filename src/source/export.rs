@@ -47,7 +47,7 @@ fn pod_status(pod: &Pod) -> Value {
     ];
     let mut status = json!({
         "phase": pod.phase,
-        "startTime": pod.started,
+        "startTime": pod.started.get(),
         "nominatedNodeName": own.nominated.set(),
         "conditions": conditions,
         "containerStatuses": own.resize.as_ref().map(|resize| &resize.containers),

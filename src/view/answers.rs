@@ -8,7 +8,7 @@ use crate::query::findings::Severity;
 use crate::schedule::answer::Verdict;
 use crate::service::operations::Reply;
 use crate::service::request::WhatIfRequest;
-use crate::service::{Params, Problem, Reach, Reading, Work};
+use crate::service::{Paging, Params, Problem, Reach, Reading, Work};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -147,7 +147,8 @@ fn warnings(reading: &Reading, params: &Params) -> Vec<String> {
 }
 
 pub fn print(topic: Topic, format: Format, reading: &Reading, params: &Params) -> Result<Printout, Problem> {
-    let Answer { reply, sections, yes } = topic.answer(&Reading { unpaged: true, ..reading.clone() }, params)?;
+    let Answer { reply, sections, yes } =
+        topic.answer(&Reading { paging: Paging::Whole, ..reading.clone() }, params)?;
     let output = match format {
         Format::Table => text::render(&sections),
         Format::Json => format!("{:#}\n", reply.value().map_err(Problem::internal)?),

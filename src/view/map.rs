@@ -23,7 +23,6 @@ pub struct Map {
 #[derive(Debug, Clone)]
 pub struct Tile {
     pub name: Text,
-    pub link: String,
     pub value: String,
     pub class: &'static str,
     pub mark: &'static str,
@@ -52,20 +51,25 @@ const DOWN: Level = ("down", "×", "NotReady");
 const UNKNOWN: Level = ("unknown", "?", "unknown");
 
 fn level(state: &NodeState, colour: &str, resource: &str) -> (Level, String) {
-    let (node, figures) = (&state.node, Totals::of([state]).resource(resource));
-    let (share, levels, full) = match colour {
-        _ if !node.is_ready() => return (DOWN, DOWN.2.into()),
+    let (node, allocatable) = (&state.node, state.allocatable.get(resource));
+    let (amount, levels, full) = match colour {
+        _ if !state.traits.is_ready => return (DOWN, DOWN.2.into()),
         "readiness" => {
             let level = STATES[usize::from(node.spec.unschedulable || node.pressures().next().is_some())];
             return (level, level.2.into());
         }
-        "overcommit" => (figures.overcommit, OVERCOMMIT, 2.0),
-        "usage" => (figures.used.and_then(|used| ratio(used, figures.allocatable)), SHARES, 1.0),
-        _ => (figures.allocation, SHARES, 1.0),
+        "overcommit" => (Some(state.load.limits.get(resource)), OVERCOMMIT, 2.0),
+        "usage" => (state.used.and_then(|used| used.amount(resource)), SHARES, 1.0),
+        _ => (Some(state.load.requested.get(resource)), SHARES, 1.0),
     };
     let step = |share: f64| [0.25, 0.5, 0.75, 0.9, 1.0].iter().take_while(|bound| share > **bound * full).count();
-    share.map_or_else(
-        || (UNKNOWN, if figures.allocatable == Some(0) { "none" } else { UNKNOWN.2 }.into()),
+    amount.and_then(|amount| ratio(amount, Some(allocatable))).map_or_else(
+        || {
+            (
+                UNKNOWN,
+                if Totals::of([state]).resource(resource).allocatable == Some(0) { "none" } else { UNKNOWN.2 }.into(),
+            )
+        },
         |share| (levels[step(share)], percent(share)),
     )
 }
@@ -87,8 +91,8 @@ pub fn map(reading: &Reading, params: &Params) -> Result<Section, Problem> {
     let mut members = BTreeMap::<Vec<_>, Vec<Tile>>::new();
     for state in filter.select(&reading.snapshot) {
         let (((class, mark, _), value), name) = (level(state, colour, &resource), state.node.name());
-        let tile = Tile { name: name.clone(), link: Cell::node(name).link, value, class, mark };
-        members.entry(by.iter().map(|key| key.of(&state.node)).collect()).or_default().push(tile);
+        let tile = Tile { name: name.clone(), value, class, mark };
+        members.entry(by.iter().map(|key| state.value(key)).collect()).or_default().push(tile);
     }
     let size = match members.values().map(Vec::len).sum() {
         0 => return Ok(Section::lines("map", "", [Cell::new("No node matches.")])),

@@ -16,7 +16,7 @@ use crate::model::amounts::{CPU, is_bytes};
 use crate::query::findings;
 use crate::query::resources::{Resource, Resources};
 use crate::service::params::{CLUSTER, Param, ParamType};
-use crate::service::{Cause, Fleet, Params, Problem, Reach, Reading, Work};
+use crate::service::{Cause, Fleet, Paging, Params, Problem, Reach, Reading, Work};
 
 const NODES: Param = Param { name: "nodes", r#type: ParamType::Flag, description: "Whether each node has its series." };
 
@@ -99,7 +99,7 @@ impl Scrape {
     }
 
     fn capacity(&self, reading: &Reading, with_nodes: bool) -> anyhow::Result<()> {
-        let (reading, none) = (Reading { unpaged: true, ..reading.clone() }, Params::default());
+        let (reading, none) = (Reading { paging: Paging::Whole, ..reading.clone() }, Params::default());
         let (summary, pools) = (reading.summary(&none)?, reading.groups(&none.clone().with("by", "pool"))?.items);
         self.resources("cluster", &[], &[(Vec::new(), &summary.resources)])?;
         self.single("pending_pods", "Pods that wait for a node.", summary.pending as f64)?;

@@ -134,7 +134,7 @@ fn by_key<'a>(scope: &Scope<'a>, key: &Attribute) -> BTreeMap<&'a Text, Vec<&'a 
     scope
         .nodes
         .iter()
-        .filter_map(|state| Some((key.of(&state.node)?, *state)))
+        .filter_map(|state| Some((state.value(key)?, *state)))
         .for_each(|(value, state)| groups.entry(value).or_default().push(state));
     groups
 }

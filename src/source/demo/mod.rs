@@ -118,7 +118,7 @@ impl Demo {
         for state in self.snapshot.nodes().to_vec() {
             for pod in state.pods.iter().filter(|pod| !pod.shape.belongs_to_node()) {
                 let grace = story::grace_seconds(pod.shape.workload().map_or("", |(_, name)| name));
-                match (pod.deleted, state.traits.is_ready) {
+                match (pod.deleted.get(), state.traits.is_ready) {
                     (None, false) => self.stop(pod),
                     (Some(deleted), true) if self.now.as_second() - deleted.as_second() >= grace => {
                         _ = self.snapshot.remove(Kind::Pod, &pod.key())
@@ -132,7 +132,7 @@ impl Demo {
     fn stop(&mut self, pod: &Pod) {
         if pod.holds_place() {
             let mut pod = pod.clone();
-            pod.deleted = Some(self.now);
+            pod.deleted = self.now.into();
             self.snapshot.put(Object::Pod(pod.into()));
         } else {
             self.snapshot.remove(Kind::Pod, &pod.key());
@@ -155,7 +155,7 @@ impl Demo {
         };
         for (index, pin) in pins.iter().enumerate() {
             let mut pod = objects::pod(workload, pods.len() + index, pin, &mut self.random);
-            pod.created = Some(self.now);
+            pod.created = self.now.into();
             self.snapshot.put(Object::Pod(pod.into()));
         }
     }
@@ -190,7 +190,7 @@ impl Demo {
         let Some(node) = feasible.min_by_key(cost).map(|state| state.node.clone()) else { return };
         objects::volumes(pod, &node).into_iter().for_each(|object| _ = self.snapshot.put(object));
         let mut pod = pod.clone();
-        (pod.node, pod.phase, pod.started) = (node.name().clone(), Phase::Running, Some(self.now));
+        (pod.node, pod.phase, pod.started) = (node.name().clone(), Phase::Running, self.now.into());
         self.snapshot.put(Object::Pod(pod.into()));
     }
 }

@@ -130,7 +130,7 @@ impl Builder {
 
 fn newest_time(object: &Object) -> Option<Timestamp> {
     match object {
-        Object::Pod(pod) => pod.created.max(pod.started),
+        Object::Pod(pod) => pod.created.max(pod.started).get(),
         Object::Node(node) => {
             let changes = node.status.conditions.iter().filter_map(|each| each.last_transition_time);
             changes.max().max(node.metadata.creation_timestamp)

@@ -41,7 +41,10 @@ fn summary(reading: &Reading, params: &Params) -> Result<Page, Problem> {
 
 fn overview(reading: &Reading, params: &Params) -> Result<Page, Problem> {
     let (summary, scope) = (reading.summary(params)?, params.selectors());
-    let mut groups = reading.groups(&scope.clone().with("limit", 5000))?;
+    let mut groups = reading.groups(&scope)?;
+    if groups.total > groups.items.len() {
+        groups = reading.groups(&scope.clone().with("limit", 5000))?;
+    }
     let (findings, suspect) =
         (reading.findings(&scope)?.items, reading.suspects(&scope)?.items.first().map(diagnosis::suspect_link));
     let critical = findings.iter().filter(|finding| finding.severity == Severity::Critical).count();

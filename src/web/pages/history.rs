@@ -5,7 +5,7 @@ use super::{Page, View};
 use crate::model::amounts::{CPU, MEMORY};
 use crate::model::{Key, Snapshot};
 use crate::query::timeline::Timeline;
-use crate::service::{Params, Problem, Reading, Work};
+use crate::service::{Paging, Params, Problem, Reading, Work};
 use crate::view::{Cell, Section, Tone, history};
 
 const SLOW: View =
@@ -92,7 +92,7 @@ fn charts(reading: &Reading, params: &Params) -> Result<Page, Problem> {
         _ => return Err(Problem::not_found("nothing is on record for that time")),
     }
     let export = history::points(&all[0]);
-    sections.push(if reading.unpaged {
+    sections.push(if reading.paging == Paging::Whole {
         export.section("series", "")
     } else {
         Section::lines("series", "The points of the first chart", [])

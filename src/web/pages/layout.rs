@@ -340,8 +340,8 @@ impl Layout {
         })
     }
 
-    fn cell(&self, cell: &Cell) -> askama::Result<askama::filters::Safe<String>> {
-        CellTemplate { layout: self, cell }.render().map(askama::filters::Safe)
+    fn cell<'a>(&'a self, cell: &'a Cell) -> askama::filters::Safe<CellTemplate<'a>> {
+        askama::filters::Safe(CellTemplate { layout: self, cell })
     }
 }
 

@@ -27,7 +27,7 @@ use super::access::Pass;
 use super::error::ApiError;
 use super::rest::gather;
 use crate::model::Snapshot;
-use crate::service::{Fleet, Params, Problem, Reach, Reading, Work};
+use crate::service::{Fleet, Paging, Params, Problem, Reach, Reading, Work};
 use crate::view::{Section, csv};
 
 pub struct View {
@@ -166,9 +166,9 @@ async fn serve(
     let cluster = fleet.choose(asked, view.reach).ok().map(|(cluster, _)| cluster);
     let pulse = fleet::pulse(&fleet, cluster.as_ref().map_or("", |cluster| &cluster.name));
     let export = params.as_ref().ok().and_then(|params| params.get("csv")).map(str::to_owned);
-    let unpaged = export.is_some();
+    let paging = if export.is_some() { Paging::Whole } else { Paging::Numbers };
     let work = move |reading: &Reading, params: &Params| {
-        let reading = Reading { unpaged, ..reading.clone() };
+        let reading = Reading { paging, ..reading.clone() };
         Ok(((view.build)(&reading, params), reading))
     };
     let (page, reading) = match (refused, params) {
