@@ -235,7 +235,7 @@ pub struct Import {
     #[arg(value_name = "[TIME=]PATH", required = true)]
     pub dumps: Vec<String>,
     /// The name to record them under. Read them back with --history NAME
-    #[arg(long, value_name = "NAME", default_value = super::open::DUMP_NAME)]
+    #[arg(long, value_name = "NAME", default_value = super::data::DUMP_NAME)]
     pub cluster_name: String,
     #[command(flatten)]
     pub data: DataDir,

@@ -2,6 +2,7 @@
 
 mod args;
 mod ask;
+mod data;
 mod log;
 mod open;
 mod progress;

@@ -10,7 +10,8 @@ use jiff::Timestamp;
 use tokio::task::block_in_place;
 
 use super::args::{Backup, CopyHistory, DataDir, Export, Import};
-use super::open::{DUMPS, Purpose, STORES, open};
+use super::data::{DUMPS, STORES};
+use super::open::{Purpose, open};
 use super::{print, unless_pipe_closed, warn};
 use crate::history::{self, HistoryError, Location, Store};
 use crate::model::units::count;

@@ -1,7 +1,7 @@
 // @ts-check
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import axe from "axe-core";
+import { audit } from "./audit.js";
 import { field, open, serve, submit } from "./support.js";
 
 const { origin } = await serve();
@@ -20,33 +20,8 @@ const PAGES = [
   ...["/embed/summary", "/embed/nodes", "/embed/groups", "/embed/history", "/embed/what-if?cpu=1"],
 ];
 
-async function audit(t, path) {
-  const { page, errors } = await open(t, origin);
-  const problems = [];
-  for (const theme of ["light", "dark"]) {
-    const address = new URL(path, origin);
-    address.searchParams.set("theme", theme);
-    await page.setViewportSize({ width: 1280, height: 800 });
-    assert.equal((await page.goto(address.href)).status(), 200);
-    assert.equal(await page.locator("html").getAttribute("data-theme"), theme);
-    await page.evaluate(axe.source);
-    // A theme changes only colours, so the other rules need one pass.
-    const only = theme === "dark" ? { runOnly: ["color-contrast", "link-in-text-block"] } : {};
-    const options = { resultTypes: ["violations"], iframes: false, preload: false, ...only };
-    const { violations } = await page.evaluate((options) => globalThis.axe.run(options), options);
-    for (const { id, impact, nodes } of violations) {
-      if (!["serious", "critical"].includes(impact)) continue;
-      problems.push(`${theme}: ${id} on ${nodes.length}, such as ${nodes[0].html}: ${nodes[0].failureSummary}`);
-    }
-    await page.setViewportSize({ width: 375, height: 700 });
-    const width = await page.evaluate(() => document.documentElement.scrollWidth);
-    if (width > 375) problems.push(`${theme}: ${width} px wide on a screen of 375`);
-  }
-  assert.deepEqual([...problems, ...errors], []);
-}
-
 for (const path of PAGES) {
-  test(`${path} is accessible, quiet and fits a phone`, (t) => audit(t, path));
+  test(`${path} is accessible, quiet and fits a phone`, (t) => audit(t, origin, path));
 }
 
 test("so is every other page of the navigation", async (t) => {
@@ -54,7 +29,7 @@ test("so is every other page of the navigation", async (t) => {
   await page.goto("/");
   const paths = await page.locator("nav a").evaluateAll((links) => links.map((link) => link.pathname));
   assert.ok(paths.includes("/nodes"));
-  for (const path of paths.filter((path) => !PAGES.includes(path))) await t.test(path, (t) => audit(t, path));
+  for (const path of paths.filter((path) => !PAGES.includes(path))) await t.test(path, (t) => audit(t, origin, path));
 });
 
 test("pages and forms work without script", async (t) => {

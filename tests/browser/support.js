@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -29,11 +29,17 @@ const browser = await chromium.launch({
 const servers = [];
 after(() => Promise.all([browser.close(), ...servers.map((stop) => stop())]));
 
-/** Serves the demo, or else the objects of `dump`, and returns once the server is ready. */
-export async function serve({ flags = [], dump = undefined } = {}) {
+const asList = (items) => JSON.stringify({ apiVersion: "v1", kind: "List", items });
+
+/** Serves the demo, the objects of `dump`, or the named dumps of `fleet`. Returns once the server is ready. */
+export async function serve({ flags = [], dump = undefined, fleet = {} } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "stowage-browser-"));
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(STOWAGE_|KUBE)/.test(name)));
-  const source = dump ? ["--from", "-"] : ["--demo"];
+  const named = Object.entries(fleet).flatMap(([name, items]) => {
+    writeFileSync(join(folder, `${name}.json`), asList(items));
+    return ["--from", `${name}=${join(folder, `${name}.json`)}`];
+  });
+  const source = dump ? ["--from", "-"] : named.length ? named : ["--demo"];
   const child = spawn(binary, ["serve", ...source, "--listen", "127.0.0.1:0", "--data-dir", folder, ...flags], {
     env,
     stdio: ["pipe", "pipe", "inherit"],
@@ -45,7 +51,7 @@ export async function serve({ flags = [], dump = undefined } = {}) {
     rmSync(folder, { recursive: true, force: true });
   };
   servers.push(stop);
-  child.stdin.end(dump && JSON.stringify({ apiVersion: "v1", kind: "List", items: dump }));
+  child.stdin.end(dump && asList(dump));
   const [line] = await Promise.race([once(createInterface(child.stdout), "line"), closed]);
   const origin = String(line).match(/http:\/\/\S+/)?.[0];
   assert.ok(origin, `stowage printed no address: ${line}`);

@@ -8,7 +8,9 @@ import socket
 PLANE = 18000
 # For tests that leave more behind than nodes and pods.
 OWN_PLANE = 18004
-OTHERS = range(18010, 19000)
+FLEET_PLANES = (18008, 18012, 18016)
+POSTGRES = 18020
+OTHERS = range(18030, 19000)
 _turns = itertools.cycle(OTHERS)
 
 

@@ -57,12 +57,12 @@ class Span:
         return self.first <= time <= self.last
 
 
-class Server:
-    """`stowage serve` on a free port of loopback, with `kubeconfig` as its KUBECONFIG."""
+class Process:
+    """A command that keeps running, with `kubeconfig` as its KUBECONFIG."""
 
-    def __init__(self, kubeconfig: Path, data: Path, *arguments: str | Path, env: dict[str, str] | None = None) -> None:
+    def __init__(self, kubeconfig: Path, *arguments: str | Path, env: dict[str, str] | None = None) -> None:
         self.process = subprocess.Popen(
-            [binary(), "serve", "--listen", f"127.0.0.1:{free_port()}", "--data-dir", data, *arguments],
+            [binary(), *arguments],
             env={**child_environment(kubeconfig), **(env or {})},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -70,7 +70,6 @@ class Server:
             # SIGXFSZ stays ignored, so a limit on file size fails writes instead of ending the process.
             restore_signals=False,
         )
-        self.headers: dict[str, str] = {}
         self.lines: list[str] = []
         self.reader = threading.Thread(target=self.read_log, daemon=True)
         self.reader.start()
@@ -85,6 +84,26 @@ class Server:
     def log(self) -> str:
         return "".join(self.lines)
 
+    def stop(self, within: float = 30) -> int:
+        self.process.terminate()
+        status = self.process.wait(within)
+        self.reader.join()
+        return status
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self.reader.join()
+
+
+class Server(Process):
+    """`stowage serve` on a free port of loopback."""
+
+    def __init__(self, kubeconfig: Path, data: Path, *arguments: str | Path, env: dict[str, str] | None = None) -> None:
+        address = f"127.0.0.1:{free_port()}"
+        super().__init__(kubeconfig, "serve", "--listen", address, "--data-dir", data, *arguments, env=env)
+        self.headers: dict[str, str] = {}
+
     def listening(self) -> bool:
         """Waits until it either listens or has ended."""
         address = re.compile(r" on http://127\.0\.0\.1:(\d+)")
@@ -97,17 +116,6 @@ class Server:
         if not self.listening():
             raise AssertionError(f"Stowage ended with {self.process.wait()}: {self.log}")
         wait_for("the first full read", lambda: self.request("/readyz")[0] == 200)
-
-    def stop(self, within: float = 30) -> int:
-        self.process.terminate()
-        status = self.process.wait(within)
-        self.reader.join()
-        return status
-
-    def kill(self) -> None:
-        self.process.kill()
-        self.process.wait()
-        self.reader.join()
 
     def request(self, path: str, body: Json | None = None, /, **query: str) -> tuple[int, str]:
         link = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
@@ -143,11 +151,14 @@ class Server:
         snapshot: Json = self.rest("/summary")["snapshot"]
         return snapshot
 
+    def states(self) -> dict[str, str]:
+        return {cluster["name"]: cluster["state"] for cluster in self.rest("/clusters")["items"]}
+
     def pods(self, **query: str) -> Placements:
         return placements(self.rest("/pods", limit="5000", **query)["items"])
 
-    def spans(self) -> list[Span]:
-        return [Span(seconds(span["from"]), seconds(span["to"])) for span in self.rest("/record")["spans"]]
+    def spans(self, **query: str) -> list[Span]:
+        return [Span(seconds(span["from"]), seconds(span["to"])) for span in self.rest("/record", **query)["spans"]]
 
     def committed(self) -> str:
         """Waits until the present snapshot is on record, and returns a recorded moment at which it held."""

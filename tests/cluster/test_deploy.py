@@ -5,10 +5,12 @@ import secrets
 import subprocess
 from pathlib import Path
 
-from scripts.agreement.objects import Json, obj
+from scripts.agreement.objects import Json, name_of, obj
+from scripts.postgres import postgres
 
+from . import ports
 from .case import NAMESPACE, OwnClusterCase, node, pod
-from .stowage import Server, binary
+from .stowage import Process, Server, binary
 
 ROOT = Path(__file__).resolve().parent.parent.parent
 ACCOUNT = "system:serviceaccount:stowage:stowage"
@@ -21,24 +23,35 @@ class Deploy(OwnClusterCase):
         asked = ("create", f"--as={user}", "--validate=false", "-o", "json", "-f", str(self.folder / "review.json"))
         return list(json.loads(self.plane.kubectl(*asked))["status"]["resourceRules"])
 
+    def write_access(self) -> str:
+        token = secrets.token_hex(16)
+        (self.folder / "access").mkdir()
+        for name in ("tokens", "embed-key"):
+            (self.folder / "access" / name).write_text(token)
+        return token
+
+    def admitted_environment(self, spec: Json, secret: dict[str, str]) -> dict[str, str]:
+        # The namespace enforces the restricted standard, so a pod that broke it would be refused.
+        self.api.call("POST", "/api/v1/namespaces/stowage/pods?dryRun=All", obj("Pod", "any", "stowage", spec=spec))
+        return {
+            each["name"]: each["value"].replace("/access/", f"{self.folder}/access/")
+            if "value" in each
+            else secret[each["valueFrom"]["secretKeyRef"]["key"]]
+            for each in spec["containers"][0]["env"]
+        }
+
     def test_it_runs_under_its_own_account_with_nothing_forbidden_and_no_write_verb(self) -> None:
         self.plane.load([obj("Namespace", NAMESPACE), node("node-a"), pod("web", "node-a")])
         self.plane.kubectl("apply", "--warnings-as-errors", "-k", str(ROOT / "deploy"))
         [deployment] = self.api.items("Deployment", "stowage")
         spec = deployment["spec"]["template"]["spec"]
-        # The namespace enforces the restricted standard, so a pod that broke it would be refused.
-        self.api.call("POST", "/api/v1/namespaces/stowage/pods?dryRun=All", obj("Pod", "any", "stowage", spec=spec))
         self.eventually(lambda: len(self.rules(ACCOUNT)) > len(self.rules(f"{ACCOUNT}-other")), True)
         everyones = self.rules(f"{ACCOUNT}-other")
         own = [rule for rule in self.rules(ACCOUNT) if rule not in everyones]
         self.assertEqual({verb for rule in own for verb in rule["verbs"]}, {"list", "watch"})
         self.assertNotIn("secrets", [resource for rule in own for resource in rule["resources"]])
 
-        [container], token = spec["containers"], secrets.token_hex(16)
-        (self.folder / "access").mkdir()
-        for name in ("tokens", "embed-key"):
-            (self.folder / "access" / name).write_text(token)
-        env = {each["name"]: each["value"].replace("/access/", f"{self.folder}/access/") for each in container["env"]}
+        [container], token, env = spec["containers"], self.write_access(), self.admitted_environment(spec, {})
         own_token = self.plane.kubectl("create", "token", "-n", "stowage", spec["serviceAccountName"]).strip()
         server = Server(self.kubeconfig("config", lab=(None, own_token)), self.data, env=env)
         self.addCleanup(server.kill)
@@ -57,6 +70,31 @@ class Deploy(OwnClusterCase):
         self.assertEqual({json.loads(line)["level"] for line in server.lines}, {"INFO"})
         self.assertEqual([secret for secret in (token, own_token) if secret in server.log], [])
         self.assertIn('"name":"last"', self.output("export", "--data-dir", self.data, "--history", "lab"))
+
+    def test_the_overlays_run_collectors_and_servers_side_by_side(self) -> None:
+        self.plane.load([obj("Namespace", NAMESPACE), node("node-a"), pod("web", "node-a")])
+        for overlay in ("collector", "server"):
+            self.plane.kubectl("apply", "--warnings-as-errors", "-k", str(ROOT / "deploy" / overlay))
+        self.assertEqual(self.api.items("PersistentVolumeClaim", "stowage"), [])
+        templates = {name_of(each): each["spec"]["template"] for each in self.api.items("Deployment", "stowage")}
+        [service] = self.api.items("Service", "stowage")
+        selected = [name for name, each in templates.items() if each["metadata"]["labels"] == service["spec"]["selector"]]
+        self.assertEqual(selected, ["stowage"])
+        collector, server = templates["stowage-collector"]["spec"], templates["stowage"]["spec"]
+        self.assertIs(server["automountServiceAccountToken"], False)
+
+        url = self.enterContext(postgres(ports.POSTGRES)).new_database("fleet")
+        token = self.write_access()
+        own_token = self.plane.kubectl("create", "token", "-n", "stowage", collector["serviceAccountName"]).strip()
+        env = self.admitted_environment(collector, {"database-url": url, "cluster-name": "lab"})
+        writer = Process(self.kubeconfig("config", own=(None, own_token)), *collector["containers"][0]["args"], env=env)
+        self.addCleanup(writer.kill)
+        reader = Server(self.folder / "none", self.data, env=self.admitted_environment(server, {"database-url": url}))
+        self.addCleanup(reader.kill)
+        reader.await_ready()
+        reader.headers = {"Authorization": f"Bearer {token}"}
+        self.eventually(reader.states, {"lab": "fresh"})
+        self.assertEqual((reader.pods(), reader.snapshot()["missing"]), ({"web": "node-a"}, []))
 
     def test_the_image_holds_all_that_the_binary_links(self) -> None:
         subprocess.run([ROOT / "scripts/image-root", binary(), self.folder / "image"], check=True)

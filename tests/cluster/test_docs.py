@@ -8,9 +8,10 @@ import urllib.request
 from pathlib import Path
 
 from scripts.agreement.objects import ZONE, obj, plain_spec, workload
+from scripts.postgres import postgres
 
 from .case import NAMESPACE, OwnClusterCase, node, pod
-from .ports import free_port
+from .ports import POSTGRES, free_port
 from .sockets import subscribe
 from .stowage import binary, child_environment
 
@@ -52,6 +53,7 @@ class Docs(OwnClusterCase):
         self.demo = self.serve("--demo")
         self.env = child_environment(self.plane.kubeconfig)
         self.env["PATH"] = f"{binary().parent}:{self.plane.binaries}:{self.env['PATH']}"
+        self.env["DATABASE_URL"] = self.enterContext(postgres(POSTGRES)).new_database("examples")
         self.env |= {"HOME": str(self.folder), "STOWAGE_DATA_DIR": str(self.folder / "examples")}
 
     def local(self, text: str) -> str:
@@ -59,14 +61,15 @@ class Docs(OwnClusterCase):
 
     def check_command(self, line: str) -> None:
         line = self.local(line.replace("cargo run --release --", "stowage")).replace("curl ", "curl --fail ")
-        if line.startswith("stowage serve"):
+        if line.startswith(("stowage serve", "stowage collect")):
             env = self.env | {"STOWAGE_LISTEN": f"127.0.0.1:{free_port()}"}
             command = ["bash", "-c", f"exec {line}"]
             with subprocess.Popen(command, cwd=self.folder, env=env, stdout=subprocess.PIPE, text=True) as server:
                 assert server.stdout
                 announced = server.stdout.readline()
                 server.terminate()
-            self.assertEqual((server.returncode, env["STOWAGE_LISTEN"] in announced), (0, True))
+            expected = env["STOWAGE_LISTEN"] if " serve" in line else "is collecting"
+            self.assertEqual((server.returncode, expected in announced), (0, True))
             return
         # Only the demo has a past.
         env = self.env | ({"STOWAGE_DEMO": "true"} if " -6h" in line else {})

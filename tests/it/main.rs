@@ -9,6 +9,7 @@ mod docs;
 mod dumps;
 mod faces;
 mod findings;
+mod fleet;
 mod graphql;
 mod history;
 mod manifests;

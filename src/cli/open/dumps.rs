@@ -1,0 +1,57 @@
+//! Clusters that are read from files.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use tokio::task::block_in_place;
+
+use super::{Members, Opening};
+use crate::cli::data::{DUMP_NAME, DUMPS};
+use crate::cli::warn;
+use crate::history::timestamp;
+use crate::mirror::{Mirror, State};
+use crate::model::units::count;
+use crate::service::{Cluster, Feed};
+use crate::source::dump;
+
+impl Opening<'_> {
+    pub(super) async fn dumps(&mut self) -> Members {
+        let (parts, mut members) = (dump_parts(&self.source.from), Vec::new());
+        self.about = count(parts.len(), "dump");
+        for (name, paths) in &parts {
+            let (name, mut snapshot) =
+                (self.source.name(name, parts.len())?, block_in_place(|| dump::read(paths))?.snapshot);
+            (snapshot.origin.cluster, snapshot.origin.at) =
+                (name.clone(), timestamp(Timestamp::now().as_millisecond()));
+            if parts.len() == 1 {
+                self.about = format!("a dump of {}", count(snapshot.nodes().len(), "node"));
+            }
+            members.push(if self.retention().is_some() {
+                snapshot.origin.coverage.problems.iter().for_each(warn);
+                let history = Some(self.record(DUMPS, &name).await?);
+                Cluster::new(name, Feed::Mirror(Mirror::start(State::whole(snapshot), history.clone())), history)
+            } else {
+                Cluster::new(name, self.fixed(snapshot), None)
+            });
+        }
+        Ok(members)
+    }
+}
+
+/// Each cluster's name with its paths. `NAME=PATH` is split, unless a file has that whole name.
+fn dump_parts(arguments: &[PathBuf]) -> Vec<(&str, Vec<PathBuf>)> {
+    let mut parts = Vec::<(_, Vec<_>)>::new();
+    for argument in arguments {
+        let (name, path) = match argument.to_str().and_then(|text| text.split_once('=')) {
+            Some((name, rest)) if !argument.exists() && !name.is_empty() && !name.contains(['/', '\\']) => {
+                (name, rest.into())
+            }
+            _ => (DUMP_NAME, argument.clone()),
+        };
+        match parts.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, paths)) => paths.push(path),
+            None => parts.push((name, vec![path])),
+        }
+    }
+    parts
+}

@@ -1,0 +1,140 @@
+//! Turns the source flags into a fleet to serve or to ask.
+
+mod demo;
+mod dumps;
+mod live;
+mod recorded;
+
+use std::sync::Arc;
+
+use anyhow::{Context, bail, ensure};
+use tempfile::TempDir;
+
+use super::args::Source;
+use super::data::{LIVE, STORES};
+use crate::history::{Archive, History, HistoryError, Location, Retention};
+use crate::model::{Snapshot, Text};
+use crate::service::{Cluster, EVERY, Feed, Fleet, Roster, Settings, shapes};
+
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Serve(Retention),
+    Collect(Retention),
+    /// One answer about the clusters as they are, with or without their usage.
+    Present {
+        usage: bool,
+    },
+    /// One answer from recorded history.
+    Past,
+}
+
+pub struct Opened {
+    pub fleet: Arc<Fleet>,
+    /// What the source is, for people.
+    pub about: String,
+    pub archive: Option<Archive>,
+    /// Holds the history of a demo or a dump that was given no data folder.
+    _scratch: Option<TempDir>,
+}
+
+impl Source {
+    pub fn is_named(&self) -> bool {
+        let is_live = self.kubeconfig.is_some() || !self.context.is_empty() || self.all_contexts || self.user.is_some();
+        is_live || self.demo || !self.from.is_empty() || self.history.is_some()
+    }
+
+    /// `usual`, unless the one cluster that there is has been given another name.
+    fn name(&self, usual: &str, clusters: usize) -> anyhow::Result<Text> {
+        ensure!(
+            clusters == 1 || self.cluster_name.is_none(),
+            "--cluster-name names one cluster, and there are {clusters}"
+        );
+        let name = self.cluster_name.as_deref().unwrap_or(usual).trim();
+        ensure!(!name.is_empty() && name != EVERY, "{name:?} cannot name a cluster");
+        Ok(name.into())
+    }
+}
+
+pub async fn open(source: &Source, settings: Settings, purpose: Purpose) -> anyhow::Result<Opened> {
+    let mut opening = Opening {
+        source,
+        settings: &settings,
+        purpose,
+        about: String::new(),
+        archive: None,
+        scratch: None,
+        roster: None,
+    };
+    let members = match (&source.history, purpose) {
+        (Some(_), Purpose::Collect(_)) => bail!("--history is recorded already: collect from a cluster"),
+        (Some(name), _) => opening.recorded(&STORES, vec![name.as_str().into()]).await?,
+        _ if source.demo => vec![opening.demo().await?],
+        (None, Purpose::Past) if !source.from.is_empty() => {
+            bail!("a dump is one moment: to ask about others, import dumps and use --history")
+        }
+        _ if !source.from.is_empty() => opening.dumps().await?,
+        _ if source.database_url.is_some() && !source.is_named() && !matches!(purpose, Purpose::Collect(_)) => {
+            opening.recorded(&[], Vec::new()).await?
+        }
+        _ => opening.live().await?,
+    };
+    let Opening { about, archive, scratch, roster, .. } = opening;
+    let fleet = Fleet::new(members, settings);
+    if let Some(mut roster) = roster {
+        // A server waits for a database that is away.
+        let waits = |error: &HistoryError| matches!(purpose, Purpose::Serve(_)) && !error.is_lasting();
+        roster.call(&fleet).await.or_else(|error| if waits(&error) { Ok(()) } else { Err(error) })?;
+        tokio::spawn(roster.follow(fleet.clone()));
+    }
+    Ok(Opened { fleet, about, archive, _scratch: scratch })
+}
+
+struct Opening<'a> {
+    source: &'a Source,
+    settings: &'a Settings,
+    purpose: Purpose,
+    about: String,
+    archive: Option<Archive>,
+    scratch: Option<TempDir>,
+    roster: Option<Roster>,
+}
+
+type Members = anyhow::Result<Vec<Arc<Cluster>>>;
+
+impl Opening<'_> {
+    fn retention(&self) -> Option<Retention> {
+        if let Purpose::Serve(retention) | Purpose::Collect(retention) = self.purpose { Some(retention) } else { None }
+    }
+
+    /// A single answer about the demo's past is recorded in a scratch folder, whatever the flags say.
+    async fn record(&mut self, store: &str, name: &Text) -> anyhow::Result<History> {
+        let (data, lasts) = (&self.source.data, self.retention().is_some());
+        let archive = match (self.archive.take(), &self.source.database_url) {
+            (Some(archive), _) => archive,
+            (None, url) => {
+                let location = match url {
+                    Some(url) if lasts => Location::Database(url.clone()),
+                    _ if store == LIVE || data.data_dir.is_some() && lasts => {
+                        Location::Folder(data.folder()?.join(store))
+                    }
+                    _ => {
+                        let scratch = tempfile::Builder::new().prefix("stowage-").tempdir();
+                        Location::Folder(
+                            self.scratch
+                                .insert(scratch.context("cannot make a temporary folder: name one with --data-dir")?)
+                                .path()
+                                .into(),
+                        )
+                    }
+                };
+                Archive::open(location, self.retention().unwrap_or(Retention::ALL)).await?
+            }
+        };
+        Ok(self.archive.insert(archive).record(name).await?)
+    }
+
+    fn fixed(&self, mut snapshot: Snapshot) -> Feed {
+        snapshot.origin.rooms = shapes::count(&snapshot, self.settings).into();
+        Feed::Fixed(snapshot.into())
+    }
+}
