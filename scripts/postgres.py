@@ -18,7 +18,10 @@ PASSWORD = "not-a-secret-but-never-shown"
 
 def programs() -> Path:
     """Debian keeps the server's programs off PATH."""
-    found = [*map(Path, filter(None, [shutil.which("initdb")])), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
+    found = [
+        *map(Path, filter(None, [shutil.which("initdb")])),
+        *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")),
+    ]
     if not found:
         raise RuntimeError("install PostgreSQL 14 or later")
     return found[0].resolve().parent
@@ -33,12 +36,16 @@ class Postgres:
         os.chown(folder, self.user or -1, -1)
         (folder / "password").write_text(PASSWORD)
         create = ["-U", "stowage", "-A", "scram-sha-256", "--pwfile=password", "-E", "UTF8", "--no-sync", "data"]
-        subprocess.run([programs() / "initdb", *create], user=self.user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [programs() / "initdb", *create], user=self.user, cwd=folder, check=True, stdout=subprocess.DEVNULL
+        )
 
     def start(self) -> None:
         settings = ["-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
         with (self.folder / "log").open("ab") as log:
-            self.process = subprocess.Popen([programs() / "postgres", *settings], user=self.user, cwd=self.folder, stderr=log)
+            self.process = subprocess.Popen(
+                [programs() / "postgres", *settings], user=self.user, cwd=self.folder, stderr=log
+            )
         probe = [str(programs() / "pg_isready"), "-q", "-d", self.url]
         wait_for("PostgreSQL", lambda: subprocess.run(probe, check=False).returncode == 0)
 
@@ -46,14 +53,18 @@ class Postgres:
         """With no chance to shut down, for the server and each of its children."""
         if self.process.poll() is None:
             self.process.send_signal(signal.SIGSTOP)
-            children = subprocess.run(["ps", "-o", "pid=", "--ppid", str(self.process.pid)], capture_output=True, check=False)
+            children = subprocess.run(
+                ["ps", "-o", "pid=", "--ppid", str(self.process.pid)], capture_output=True, check=False
+            )
             for child in children.stdout.split():
                 os.kill(int(child), signal.SIGKILL)
             self.process.kill()
             self.process.wait()
 
     def sql(self, statement: str, database: str = "postgres") -> str:
-        return subprocess.check_output([programs() / "psql", "-XAtqc", statement, f"{self.url}/{database}"], text=True).strip()
+        return subprocess.check_output(
+            [programs() / "psql", "-XAtqc", statement, f"{self.url}/{database}"], text=True
+        ).strip()
 
     def new_database(self, name: str) -> str:
         self.sql(f"CREATE DATABASE {name}")
@@ -74,4 +85,10 @@ def postgres(port: int) -> Iterator[Postgres]:
 
 if __name__ == "__main__":
     with postgres(17990) as running:
-        sys.exit(subprocess.run(sys.argv[1:], env={**os.environ, "STOWAGE_TEST_DATABASE_URL": running.url}, check=False).returncode)
+        sys.exit(
+            subprocess.run(
+                sys.argv[1:],
+                env={**os.environ, "STOWAGE_TEST_DATABASE_URL": running.new_database("tests")},
+                check=False,
+            ).returncode
+        )

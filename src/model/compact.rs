@@ -3,7 +3,7 @@
 use std::fmt;
 use std::num::NonZeroU64;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::Text;
 
@@ -51,7 +51,8 @@ pub struct Time(Option<NonZeroU64>);
 
 impl Time {
     pub fn get(self) -> Option<Timestamp> {
-        Timestamp::from_microsecond(i64::MIN.wrapping_add_unsigned(self.0?.get())).ok()
+        let microseconds = i64::MIN.wrapping_add_unsigned(self.0?.get());
+        Timestamp::from_duration(SignedDuration::from_micros(microseconds)).ok()
     }
 
     pub fn is_set(self) -> bool {

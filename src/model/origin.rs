@@ -64,7 +64,7 @@ impl Missing {
 impl Coverage {
     /// The kinds for want of which the totals are only lower bounds.
     pub fn blind_spots(&self) -> impl Iterator<Item = &Missing> {
-        [Kind::Node, Kind::Pod].into_iter().filter_map(|kind| self.lacks(kind))
+        self.missing.iter().filter(|missing| matches!(missing.kind, Kind::Node | Kind::Pod))
     }
 
     pub fn lacks(&self, kind: Kind) -> Option<&Missing> {

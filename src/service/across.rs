@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::request::WhatIfRequest;
 use super::{Feed, Params, Problem, Reading};
+use crate::model::origin::Source;
 use crate::model::{Text, answer_types, parallel};
 use crate::query::findings::Severity;
 use crate::query::list::List;
@@ -16,12 +17,15 @@ use crate::schedule::scenario::Scenario;
 
 answer_types! {
     /// A cluster that is served.
+    #[derive(Default)]
     #[schemars(rename = "Cluster")]
     pub struct ClusterInfo {
         /// Its name.
         pub name: Text,
         /// `fresh`; `stale`, where this is its last good picture; or `unavailable`, where there is none.
         pub state: &'static str,
+        /// `live`, `dump` or `demo`, if it is available.
+        pub source: Option<Source>,
         /// Why it is not fresh.
         pub reason: Option<String>,
         /// When it last changed or, if it is stale, since when that is.
@@ -73,10 +77,11 @@ impl Reading {
 
     pub fn clusters(&self, params: &Params) -> Result<List<ClusterInfo>, Problem> {
         let all = self.of_each(|name, reading| {
-            reading.and_then(|reading| reading.cluster(params)).unwrap_or_else(|problem| {
-                let (since, lower_bounds, summary, critical_findings, warning_findings) = Default::default();
-                let (name, state, reason) = (name.clone(), "unavailable", Some(problem.detail));
-                ClusterInfo { name, state, reason, since, lower_bounds, summary, critical_findings, warning_findings }
+            reading.and_then(|reading| reading.cluster(params)).unwrap_or_else(|problem| ClusterInfo {
+                name: name.clone(),
+                state: "unavailable",
+                reason: Some(problem.detail),
+                ..Default::default()
             })
         });
         self.paged(params, |window| window.cut(all, |cluster| cluster))
@@ -88,6 +93,7 @@ impl Reading {
         Ok(ClusterInfo {
             name: info.cluster,
             state: if info.stale { "stale" } else { "fresh" },
+            source: Some(info.source),
             reason: info.stale_reason,
             since: info.stale_since.or(Some(info.at)),
             lower_bounds: info.lower_bounds,

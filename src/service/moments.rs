@@ -14,7 +14,7 @@ use super::when::parse_moment;
 use super::{Cluster, Feed, Fleet, Params, Problem, Reach, lock};
 use crate::history::timestamp;
 use crate::model::origin::{Coverage, Missing, Origin, Stale};
-use crate::model::{Snapshot, Text, parallel};
+use crate::model::{Kind, Snapshot, Text, parallel};
 
 /// How many snapshots are kept for the next page of a list, and how many past ones for the next request.
 const PINNED: usize = 8;
@@ -111,7 +111,7 @@ impl Fleet {
         self.span(members, origin, basis)
     }
 
-    /// A member that cannot be read is left out, and named among the problems.
+    /// A member that cannot be read is left out, which makes the totals lower bounds.
     fn span(&self, members: &[Arc<Cluster>], mut origin: Origin, basis: &Basis) -> Result<Arc<Snapshot>, Problem> {
         let at = Some(origin.at).filter(|_| origin.past);
         let outlines =
@@ -121,9 +121,9 @@ impl Fleet {
         }
         let (mut nodes, mut coverage) = (Vec::new(), Coverage::default());
         for (name, outline) in members.iter().map(|each| &each.name).zip(outlines) {
-            let Ok((own, outline)) =
-                outline.inspect_err(|problem| coverage.problems.push(format!("{name} is left out: {problem}")))
-            else {
+            let left_out =
+                |problem: &Problem| Missing { kind: Kind::Node, reason: format!("{name} is left out: {problem}") };
+            let Ok((own, outline)) = outline.inspect_err(|problem| coverage.missing.push(left_out(problem))) else {
                 continue;
             };
             let blind = own

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::cell::Bar;
 use super::{Cell, Column, Section, Table, Tone, what_if};
 use crate::model::amounts::{CPU, MEMORY};
+use crate::model::origin::Source;
 use crate::model::units::{age, count, noun, percent, some_of, title};
 use crate::query::list::List;
 use crate::schedule::answer::Verdict;
@@ -14,6 +15,7 @@ use crate::service::across::{Candidate, ClusterInfo};
 fn state(cluster: &ClusterInfo, now: Timestamp) -> Cell {
     let ago = cluster.since.map(|since| age(now.as_second() - since.as_second())).unwrap_or_default();
     let cell = match cluster.state {
+        "fresh" if cluster.source == Some(Source::Dump) => Cell::tag("Dump", Tone::Muted),
         "fresh" => Cell::tag("Fresh", Tone::Good).aside(format!("changed {ago} ago")),
         "stale" => Cell::tag("Stale", Tone::Bad).aside(format!("for {ago}")),
         _ => Cell::tag("Unavailable", Tone::Bad),

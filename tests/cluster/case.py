@@ -52,6 +52,7 @@ class ClusterCase(unittest.TestCase):
     def setUp(self) -> None:
         self.plane = self.take_plane()
         self.api = self.plane.api
+        self.api.link.close()
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.data = self.folder / "data"
         self.addCleanup(self.reset_cluster)

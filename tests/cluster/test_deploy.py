@@ -78,7 +78,9 @@ class Deploy(OwnClusterCase):
         self.assertEqual(self.api.items("PersistentVolumeClaim", "stowage"), [])
         templates = {name_of(each): each["spec"]["template"] for each in self.api.items("Deployment", "stowage")}
         [service] = self.api.items("Service", "stowage")
-        selected = [name for name, each in templates.items() if each["metadata"]["labels"] == service["spec"]["selector"]]
+        selected = [
+            name for name, each in templates.items() if each["metadata"]["labels"] == service["spec"]["selector"]
+        ]
         self.assertEqual(selected, ["stowage"])
         collector, server = templates["stowage-collector"]["spec"], templates["stowage"]["spec"]
         self.assertIs(server["automountServiceAccountToken"], False)

@@ -44,7 +44,9 @@ class Fleet(Accounts):
         self.api.create(pod("api", "node-b"))
         self.eventually(lambda: server.pods(cluster="sound"), {"web": "node-a", "api": "node-b"})
         self.assertEqual(server.pods(cluster="flaky"), {"web": "node-a"})
-        ranked = [(each["name"], each["unproven"]) for each in server.rest("/where", cpu="1")["items"] if each["verdict"]]
+        ranked = [
+            (each["name"], each["unproven"]) for each in server.rest("/where", cpu="1")["items"] if each["verdict"]
+        ]
         self.assertEqual(ranked, [("sound", False), ("flaky", True)])
         groups = server.rest("/groups", by="cluster")
         self.assertEqual(sorted(group["key"]["cluster"] for group in groups["items"]), ["flaky", "sound"])

@@ -26,7 +26,11 @@ REFUSED: list[tuple[str, Json, str]] = [
     ("/api/v1/what-if", {"manifest": '{"a":' * 200_000}, "limit"),
     ("/api/v1/what-if", {"manifest": LAUGHS}, "aliases"),
     ("/api/v1/what-if", {"manifest": "a: 1\n---\n" * 20_000}, "documents"),
-    ("/api/v1/what-if", {"manifest": WEB * 2001}, "2000 workloads"),
+    (
+        "/api/v1/what-if",
+        {"manifest": "".join(WEB.replace('"web"', f'"web-{n}"') for n in range(2001))},
+        "2000 workloads",
+    ),
     ("/api/v1/what-if", {"manifest": WEB, "replicas": 2_000_000_000}, "limit"),
     ("/api/v1/what-if", {"addNodes": [{"like": "node-a", "count": 2_000_000_000}]}, "limit"),
     ("/api/v1/what-if", {"removeNodes": {"labelSelector": "a=b," * 1_000_000}}, "selector"),

@@ -136,7 +136,9 @@ class Postgres(DatabaseCase):
                 self.assertEqual(answers(remote, path, at=at, limit="5000"), answers(local, path, at=at, limit="5000"))
         window = {"from": moment(span.first), "to": moment(span.last - 7200), "step": "1h"}
         for subject in ({}, {"fieldSelector": "zone=zone-a"}):
-            self.assertEqual(answers(remote, "/series", **window, **subject), answers(local, "/series", **window, **subject))
+            self.assertEqual(
+                answers(remote, "/series", **window, **subject), answers(local, "/series", **window, **subject)
+            )
         again = run(self.no_cluster, "copy", "--data-dir", self.data, "--database-url", self.url)
         self.assertEqual((again.returncode, "demo" in again.stderr), (2, True), again.stderr)
 

@@ -8,7 +8,7 @@ import socket
 import sqlite3
 import time
 
-from scripts.agreement.objects import HOST, ZONE, name_of, obj, plain_spec, workload
+from scripts.agreement.objects import HOST, name_of, obj, plain_spec, workload
 from scripts.agreement.plane import Plane, control_plane, wait_for
 from scripts.bench.tools import Cost
 from scripts.big_cluster import fill_etcd, objects
@@ -34,7 +34,6 @@ class Strain(ClusterCase):
         cls.large.api.create(obj("Namespace", NAMESPACE))
 
     def take_plane(self) -> Plane:
-        self.large.api.link.close()
         return self.large
 
     def reset_cluster(self) -> None:
@@ -70,13 +69,17 @@ class Strain(ClusterCase):
         server.await_ready()
         server.committed()
         loaded = Cost.so_far(server.process.pid).peak
-        for _ in range(2):
+
+        def relist() -> None:
             cut = time.time()
             proxy.refuse()
-            time.sleep(2)
+            wait_for("a refused retry", lambda: proxy.times_of(POD_REQUESTS, cut))
             proxy.mend()
             self.eventually(lambda: server.snapshot()["stale"], False, 120)
             self.assertGreaterEqual(len(proxy.times_of(POD_REQUESTS + ".*continue=", cut)), PODS // 500 - 1)
+
+        relist()
+        relist()
         relisted = Cost.so_far(server.process.pid).peak
         report(f"peak memory is {without_pods:.0f} MB without pods, {loaded:.0f} with, {relisted:.0f} after relists")
         self.assertLess(relisted - loaded, loaded - without_pods)
@@ -111,13 +114,21 @@ class Strain(ClusterCase):
 
     def test_heavy_simulations_queue_or_are_refused_and_stop_when_their_clients_leave(self) -> None:
         server = self.serve("--time-budget", "1h")
-        own = {"labelSelector": {"matchLabels": {"app": "probe"}}, "maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway"}
+        own = {"labelSelector": {"matchLabels": {"app": "probe"}}, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
+        # A hard constraint among roomy nodes has a hundred million pods placed one by one.
         spec = {
             **plain_spec("1m", "1Mi"),
-            "topologySpreadConstraints": [{**own, "topologyKey": key} for key in (ZONE, HOST)],
+            "nodeSelector": {"size": "huge"},
+            "topologySpreadConstraints": [{**own, "topologyKey": HOST}],
         }
         manifest = json.dumps(workload("Deployment", "probe", NAMESPACE, {"app": "probe"}, spec))
-        nodes = [{"allocatable": {"cpu": "900", "memory": "1Ti", "pods": "100000"}, "count": 1000}]
+        nodes = [
+            {
+                "allocatable": {"cpu": "900", "memory": "1Ti", "pods": "100000"},
+                "count": 1000,
+                "labels": {"size": "huge"},
+            }
+        ]
         request = json.dumps({"manifest": manifest, "replicas": "max", "addNodes": nodes})
         links = [self.send(server, "POST", "/api/v1/what-if", request) for _ in range(RUNNING + WAITING + 3)]
 

@@ -37,10 +37,10 @@ fn each_cluster_keeps_its_own_objects_though_their_names_repeat() {
     assert_mentions(server.text("/api/v1/nodes?cluster=larg").1, &["404", "small, large and sick"]);
     assert_mentions(server.text("/api/v1/pods?cluster=*").1, &["400", "one cluster at a time"]);
 
-    let data =
-        server.query("{ clusters { items { name pods { total } nodes(first: 1) { items { cluster { name } } } } } }");
+    let data = server
+        .query("{ clusters { items { name pods { totalCount } nodes(first: 1) { items { cluster { name } } } } } }");
     for (cluster, pods) in data["clusters"]["items"].as_array().unwrap().iter().zip([1, 0, 0]) {
-        assert_eq!(cluster["pods"]["total"], pods);
+        assert_eq!(cluster["pods"]["totalCount"], pods);
         assert_eq!(cluster["nodes"]["items"][0]["cluster"]["name"], cluster["name"]);
     }
 }
@@ -76,7 +76,7 @@ fn where_ranks_every_cluster_by_its_own_what_if() {
     let nowhere = home.run(&format!("where {FLEET} --cpu 9"));
     assert!(nowhere.code == 1 && nowhere.out.contains("none of 3 clusters"), "{}", nowhere.out);
     assert_mentions(home.run(&format!("nodes {FLEET}")).err, &["--cluster", "small, large and sick"]);
-    assert_mentions(home.run(&format!("clusters {FLEET}")).out, &["small", "large", "sick"]);
+    assert_mentions(home.run(&format!("clusters {FLEET}")).out, &["small", "large", "sick", "Dump"]);
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn pages_keep_their_cluster_and_a_signed_link_cannot_change_it() {
     let server = Server::in_home(home(), FLEET);
     assert_eq!(server.call("GET", "/", &[], "").1["location"], "/fleet");
     let page = server.text("/nodes?cluster=sick").1;
-    assert_mentions(page, &["/nodes/sound?cluster=sick", "/pods?cluster=sick", "/nodes?cluster=large"]);
+    assert_mentions(page, &["/nodes/sound?cluster=sick", "/pending?cluster=sick", "/nodes?cluster=large"]);
 
     let secret = "0123456789abcdef0123456789abcdef";
     let home = home().with("secret", secret);
