@@ -51,8 +51,10 @@ answer_types! {
 /// The largest groups first.
 pub fn list(engine: Engine<'_>, namespace: &Text, window: Window) -> List<PendingGroup> {
     let waiting = engine.snapshot.waiting().filter(|pod| namespace.is_empty() || pod.namespace() == namespace);
-    window
-        .cut(by_cause(engine, waiting), |(pods, outcome)| describe(&pods, try_alone(engine, pods[0], true).or(outcome)))
+    window.cut(by_cause(engine, waiting), |(pods, outcome)| {
+        let needs_remedies = outcome.as_ref().is_some_and(|outcome| outcome.verdict != Verdict::Fits);
+        describe(&pods, needs_remedies.then(|| try_alone(engine, pods[0], true)).flatten().or(outcome))
+    })
 }
 
 /// The `most` workloads with the most pods, without remedies. A busy cluster always has pods that
