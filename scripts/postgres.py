@@ -85,10 +85,12 @@ def postgres(port: int) -> Iterator[Postgres]:
 
 if __name__ == "__main__":
     with postgres(17990) as running:
+        # A URL that names no database means the one that is named like its user.
+        running.new_database("stowage")
         sys.exit(
             subprocess.run(
                 sys.argv[1:],
-                env={**os.environ, "STOWAGE_TEST_DATABASE_URL": running.new_database("tests")},
+                env={**os.environ, "STOWAGE_TEST_DATABASE_URL": running.url},
                 check=False,
             ).returncode
         )
