@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sqlx::AnyConnection;
+use sqlx::{AnyConnection, AssertSqlSafe};
 
 use super::bytes::{Input, pack, put_bytes, put_number, unpack};
 use super::{Result, damaged, storable};
 use crate::model::amounts::{STANDARD, is_bytes};
 use crate::model::series::{Bucket, Figure, Metric, Subject, Total};
 
+/// Rows to a statement. One each would take a large cluster thousands of round trips.
+const BATCH: usize = 100;
 pub const BUCKETS_PER_ROW: i64 = 24;
 
 /// A mean is stored to the byte, and for anything else to a thousandth.
@@ -96,35 +98,67 @@ pub async fn store(
     width: i64,
     buckets: &[(Subject, Bucket)],
 ) -> Result<()> {
-    let mut rows = BTreeMap::<_, Vec<&Bucket>>::new();
-    buckets.iter().for_each(|(subject, bucket)| {
-        rows.entry((storable(subject), row_start(bucket.start, width))).or_default().push(bucket)
-    });
-    for ((subject, start), more) in rows {
-        let known = sqlx::query_as(
-            "SELECT id, body FROM subjects LEFT JOIN rollups ON subject = id AND width_ms = $1 AND start_ms = $2 WHERE cluster = $3 AND name = $4",
-        );
-        let known: Option<(i64, Option<Vec<u8>>)> =
-            known.bind(width).bind(start).bind(cluster).bind(&subject).fetch_optional(&mut *connection).await?;
-        let (id, mut all) = match known {
-            Some((id, body)) => (id, body.map(|body| decode(&body, width)).transpose()?.unwrap_or_default()),
-            None => {
-                let insert = sqlx::query_scalar("INSERT INTO subjects (cluster, name) VALUES ($1, $2) RETURNING id");
-                (insert.bind(cluster).bind(&subject).fetch_one(&mut *connection).await?, Vec::new())
-            }
-        };
-        for bucket in more {
+    let mut starts = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    for (subject, bucket) in buckets {
+        starts.entry(row_start(bucket.start, width)).or_default().entry(storable(subject)).or_default().push(bucket);
+    }
+    for (start, rows) in starts {
+        for batch in rows.into_iter().collect::<Vec<_>>().chunks(BATCH) {
+            store_rows(connection, [cluster, width, start], batch).await?;
+        }
+    }
+    Ok(())
+}
+
+/// `count` copies of `pattern`, with commas between. Each `?` becomes the next placeholder after `$taken`.
+fn placeholders(pattern: &str, count: usize, taken: usize) -> String {
+    let list = vec![pattern; count].join(", ");
+    let numbered = |(index, text)| if index == 0 { String::from(text) } else { format!("${}{text}", taken + index) };
+    list.split('?').enumerate().map(numbered).collect()
+}
+
+/// Adds buckets to one row of each named subject.
+async fn store_rows(
+    connection: &mut AnyConnection,
+    [cluster, width, start]: [i64; 3],
+    rows: &[(String, Vec<&Bucket>)],
+) -> Result<()> {
+    let select = sqlx::query_as(AssertSqlSafe(format!(
+        "SELECT name, id, body FROM subjects LEFT JOIN rollups ON subject = id AND width_ms = $1 AND start_ms = $2
+         WHERE cluster = $3 AND name IN ({})",
+        placeholders("?", rows.len(), 3)
+    )));
+    let select = rows.iter().fold(select.bind(width).bind(start).bind(cluster), |query, (name, _)| query.bind(name));
+    let mut known: Vec<(String, i64, Option<Vec<u8>>)> = select.fetch_all(&mut *connection).await?;
+    let new: Vec<_> =
+        rows.iter().map(|(name, _)| name).filter(|name| known.iter().all(|each| each.0 != **name)).collect();
+    if !new.is_empty() {
+        let values = placeholders("($1, ?)", new.len(), 1);
+        let insert = format!("INSERT INTO subjects (cluster, name) VALUES {values} RETURNING name, id");
+        let insert =
+            new.iter().fold(sqlx::query_as(AssertSqlSafe(insert)).bind(cluster), |query, name| query.bind(*name));
+        known.extend(insert.fetch_all(&mut *connection).await?.into_iter().map(|(name, id)| (name, id, None)));
+    }
+    known.sort();
+    // Unlike an update, this moves the grown rows to the table's end, which keeps pages full.
+    let (ids, values) = (placeholders("?", known.len(), 2), placeholders("($1, $2, ?, ?)", known.len(), 2));
+    let [mut delete, mut insert] = [
+        format!("DELETE FROM rollups WHERE width_ms = $1 AND start_ms = $2 AND subject IN ({ids})"),
+        format!("INSERT INTO rollups (width_ms, start_ms, subject, body) VALUES {values}"),
+    ]
+    .map(|statement| sqlx::query(AssertSqlSafe(statement)).bind(width).bind(start));
+    for (name, id, body) in known {
+        let mut all = body.map(|body| decode(&body, width)).transpose()?.unwrap_or_default();
+        for bucket in rows.iter().filter(|row| row.0 == name).flat_map(|row| &row.1) {
             match all.binary_search_by_key(&bucket.start, |each| each.start) {
                 Ok(at) => all[at].merge(bucket),
-                Err(at) => all.insert(at, bucket.clone()),
+                Err(at) => all.insert(at, (*bucket).clone()),
             }
         }
-        // Unlike an update, this moves the grown row to the table's end, which keeps pages full.
-        let delete = sqlx::query("DELETE FROM rollups WHERE subject = $1 AND width_ms = $2 AND start_ms = $3");
-        delete.bind(id).bind(width).bind(start).execute(&mut *connection).await?;
-        let insert = sqlx::query("INSERT INTO rollups (subject, width_ms, start_ms, body) VALUES ($1, $2, $3, $4)");
-        insert.bind(id).bind(width).bind(start).bind(encode(&all, width)?).execute(&mut *connection).await?;
+        (delete, insert) = (delete.bind(id), insert.bind(id).bind(encode(&all, width)?));
     }
+    delete.execute(&mut *connection).await?;
+    insert.execute(connection).await?;
     Ok(())
 }
 

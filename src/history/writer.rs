@@ -19,6 +19,8 @@ const PART_BYTES: usize = 2 << 20;
 /// Small log rows are merged into one when they reach either bound: together they compress well.
 const MERGED_BYTES: usize = 512 << 10;
 const MERGED_ROWS: usize = 2000;
+/// All buckets close at the same moment, so the clusters of a store write theirs a second apart.
+const STAGGERED_SECONDS: i64 = 60;
 const QUICK: i32 = 1;
 const THOROUGH: i32 = 6;
 
@@ -254,6 +256,10 @@ impl Writer {
 
     /// Returns how many closed buckets of each roller were stored.
     async fn write_rollups(&mut self, connection: &mut AnyConnection) -> Result<Vec<usize>> {
+        let due = FINE + (self.cluster - 1) % STAGGERED_SECONDS * 1000;
+        if self.watermarks.is_some_and(|[stored, _]| self.latest < stored + due - 1) {
+            return Ok(Vec::new());
+        }
         let closed: Vec<_> = lock(&self.rollers)
             .iter()
             .flat_map(|each| &each.0)
