@@ -15,6 +15,10 @@ from .case import DemoCase
 CONFIG = """
 [checks.positive_data_acceptance]
 expected-statuses = ["2xx", "400", "404", "429"]
+
+# DELETE cancels a report, and what it had found by then stays readable.
+[checks.use_after_free]
+enabled = false
 """
 
 

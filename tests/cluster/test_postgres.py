@@ -124,8 +124,9 @@ class Postgres(DatabaseCase):
         local = self.serve("--history", "demo")
         self.assertIn("demo: ", self.output("copy", "--data-dir", self.data, "--database-url", self.url))
         remote = self.serve_database()
-        [span] = local.spans()
-        self.assertEqual(remote.spans(), [span])
+        self.assertEqual(remote.spans(), local.spans())
+        span = local.spans()[0]
+        self.assertGreater(span.last - span.first, 13 * 86400)
 
         def answers(server: Server, path: str, **query: str) -> Json:
             return {key: value for key, value in server.rest(path, **query).items() if key != "snapshot"}
