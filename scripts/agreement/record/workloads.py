@@ -64,8 +64,8 @@ def _expansion(plane: Plane, scheduler: Scheduler, trial: Trial, cluster: Json) 
         kubelet.settle()
         pods = kubelet.items("Pod")
         nodes = Counter(pod["spec"]["nodeName"] for pod in pods if "nodeName" in pod["spec"])
-        # A StatefulSet may hold back its later pods while an earlier one is pending.
-        wanted = made["spec"]["replicas"] if kind == "StatefulSet" else len(pods)
+        # A StatefulSet may hold back its later pods while an earlier one is pending, and admission may refuse them all.
+        wanted = made["spec"]["replicas"] if kind == "StatefulSet" else len(pods) or made["spec"].get("replicas", 0)
         entry = {"manifest": trial.manifest, "changes": changes, "wanted": wanted, "now": nodes.total()}
         if pods:
             entry["requests"] = scheduler.requests(pods[0])
