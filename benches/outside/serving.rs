@@ -40,7 +40,7 @@ pub const PATHS: [&str; 21] = [
     "/api/v1/suspects",
 ];
 /// These simulate or read the log, and so take turns.
-const HEAVY_PAGES: [&str; 4] = ["/pending", "/plan", "/history", "/forecast"];
+const HEAVY_PAGES: [&str; 5] = ["/pending", "/api/v1/pending", "/plan", "/history", "/forecast"];
 
 pub fn spread_out(replicas: usize) -> Value {
     let own = json!({"matchLabels": {"app": "probe"}});

@@ -48,43 +48,49 @@ answer_types! {
     }
 }
 
-/// The largest groups first.
-pub fn list(engine: Engine<'_>, namespace: &Text, window: Window) -> List<PendingGroup> {
+/// A busy cluster always has pods that the scheduler is about to place, and those are not worth a simulation.
+fn is_just_created(pod: &Pod, now: Timestamp) -> bool {
+    pod.own().waiting.is_empty() && pod.created.get().is_some_and(|at| now.duration_since(at) < JUST_CREATED)
+}
+
+/// The largest groups first. With `now`, pods that were just created come last and are not tried.
+pub fn list(engine: Engine<'_>, namespace: &Text, window: Window, now: Option<Timestamp>) -> List<PendingGroup> {
     let waiting = engine.snapshot.waiting().filter(|pod| namespace.is_empty() || pod.namespace() == namespace);
-    window.cut(by_cause(engine, waiting), |(pods, outcome)| {
+    let (new, older): (Vec<_>, _) = waiting.partition(|pod| now.is_some_and(|now| is_just_created(pod, now)));
+    let tried = by_cause(engine, older).into_iter().map(|(pods, outcome)| (pods, Some(outcome)));
+    let groups = tried.chain(by_workload(new).map(|pods| (pods, None))).collect();
+    window.cut(groups, |(pods, tried)| {
+        let Some(outcome) = tried else { return just_created(&pods) };
         let needs_remedies = outcome.as_ref().is_some_and(|outcome| outcome.verdict != Verdict::Fits);
         describe(&pods, needs_remedies.then(|| try_alone(engine, pods[0], true)).flatten().or(outcome))
     })
 }
 
-/// The `most` workloads with the most pods, without remedies. A busy cluster always has pods that
-/// the scheduler is about to place, and those are not worth a simulation.
+/// The `most` workloads with the most pods, without remedies.
 pub fn briefly(engine: Engine<'_>, most: usize, now: Timestamp) -> List<PendingGroup> {
-    let is_new = |pod: &Pod| {
-        pod.own().waiting.is_empty() && pod.created.get().is_some_and(|at| now.duration_since(at) < JUST_CREATED)
-    };
+    let (new, older): (Vec<_>, _) = engine.snapshot.waiting().partition(|pod| is_just_created(pod, now));
+    let tried = by_workload(older).take(most).flat_map(|pods| by_cause(engine, pods));
+    let rows = tried.map(|(pods, outcome)| describe(&pods, outcome));
+    Window::first(most)
+        .cut(rows.chain(by_workload(new).map(|pods| just_created(&pods))).take(most).collect(), |row| row)
+}
+
+/// The largest first.
+fn by_workload(pods: Vec<&Arc<Pod>>) -> impl Iterator<Item = Vec<&Arc<Pod>>> {
     let mut workloads = BTreeMap::<_, Vec<_>>::new();
-    engine
-        .snapshot
-        .waiting()
-        .for_each(|pod| workloads.entry((is_new(pod), pod.namespace(), pod.workload())).or_default().push(pod));
-    let mut workloads: Vec<_> = workloads.into_iter().map(|((is_new, ..), pods)| (is_new, pods)).collect();
-    workloads.sort_by_key(|(is_new, pods)| (*is_new, Reverse(pods.len())));
-    let rows = |(is_new, pods): (bool, Vec<&Arc<Pod>>)| match is_new {
-        true => vec![PendingGroup {
-            headline: "Just created: the scheduler has not tried it yet.".into(),
-            ..describe(&pods, None)
-        }],
-        false => {
-            by_cause(engine, pods.into_iter()).into_iter().map(|(pods, outcome)| describe(&pods, outcome)).collect()
-        }
-    };
-    Window::first(most).cut(workloads.into_iter().take(most).flat_map(rows).collect(), |row| row)
+    pods.into_iter().for_each(|pod| workloads.entry((pod.namespace(), pod.workload())).or_default().push(pod));
+    let mut workloads: Vec<_> = workloads.into_values().collect();
+    workloads.sort_by_key(|pods| Reverse(pods.len()));
+    workloads.into_iter()
+}
+
+fn just_created(pods: &[&Arc<Pod>]) -> PendingGroup {
+    PendingGroup { headline: "Just created: the scheduler has not tried it yet.".into(), ..describe(pods, None) }
 }
 
 type Cause<'a> = (Vec<&'a Arc<Pod>>, Option<WorkloadOutcome>);
 
-fn by_cause<'a>(engine: Engine<'_>, waiting: impl Iterator<Item = &'a Arc<Pod>>) -> Vec<Cause<'a>> {
+fn by_cause<'a>(engine: Engine<'_>, waiting: Vec<&'a Arc<Pod>>) -> Vec<Cause<'a>> {
     // Pods that the rules cannot tell apart are tried once.
     let mut tried = foldhash::HashMap::<_, Option<WorkloadOutcome>>::default();
     let mut groups = BTreeMap::<_, Cause<'_>>::new();

@@ -1,7 +1,7 @@
 //! The questions about a single snapshot.
 
 use super::reading::Applied;
-use super::{Params, Problem, Reading, params};
+use super::{Paging, Params, Problem, Reading, params};
 use crate::model::answer_types;
 use crate::model::selector_syntax::parse_labels;
 use crate::query::groups::{Group, NodeKey};
@@ -181,7 +181,9 @@ impl Reading {
 
     pub fn pending(&self, params: &Params) -> Result<List<pending::PendingGroup>, Problem> {
         let (reading, _) = self.after_manifest(params)?;
-        self.paged(params, |window| pending::list(reading.engine(), &params.name(params::NAMESPACE.name), window))
+        // Rows that rest on the clock would move under a cursor, and a command is run for one pod's answer.
+        let now = (self.paging == Paging::Numbers).then(|| self.now());
+        self.paged(params, |window| pending::list(reading.engine(), &params.name(params::NAMESPACE.name), window, now))
     }
 
     /// The largest groups without remedies, as far as a moment's work gets.
