@@ -113,6 +113,16 @@ pub fn from_json(kind: Kind, json: &[u8]) -> Result<Object, Broken> {
     }
 }
 
+/// A pod within a larger text. Where one fails, [`from_json`] mends it or names the fault.
+pub struct SoundPod(pub Object);
+
+impl<'de> Deserialize<'de> for SoundPod {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        DECODED.fetch_add(1, Ordering::Relaxed);
+        typed(Kind::Pod, from).map(Self)
+    }
+}
+
 pub fn from_value(kind: Kind, mut value: Value) -> Result<Object, Broken> {
     DECODED.fetch_add(1, Ordering::Relaxed);
     drop_nulls(&mut value);

@@ -46,10 +46,9 @@ struct Position {
 }
 
 #[derive(Deserialize)]
-struct Page<'a> {
+struct Page<T> {
     metadata: Position,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
+    items: Option<Vec<T>>,
 }
 
 #[derive(Deserialize)]
@@ -298,7 +297,14 @@ impl Watcher {
 }
 
 fn read_page(scope: Scope, body: &[u8]) -> Result<(Position, Vec<Event>), Failure> {
-    let page: Page<'_> = serde_json::from_slice(body).map_err(garbled)?;
+    // Pods are most of what is read, and one pass does for a page on which all are sound.
+    if scope.kind == Kind::Pod
+        && let Ok(page) = serde_json::from_slice::<Page<decode::SoundPod>>(body)
+    {
+        let pods = page.items.into_iter().flatten().map(|pod| pod.0).collect();
+        return Ok((page.metadata, vec![Event::ListPage(scope, pods)]));
+    }
+    let page: Page<&RawValue> = serde_json::from_slice(body).map_err(garbled)?;
     let (mut objects, mut events) = (Vec::new(), Vec::new());
     for item in page.items.unwrap_or_default() {
         match decode::from_json(scope.kind, item.get().as_bytes()) {
@@ -308,4 +314,26 @@ fn read_page(scope: Scope, body: &[u8]) -> Result<(Position, Vec<Event>), Failur
     }
     events.push(Event::ListPage(scope, objects));
     Ok((page.metadata, events))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(items: &[&str]) -> (Vec<crate::model::Object>, usize) {
+        let body = format!(r#"{{"metadata":{{"continue":"more"}},"items":[{}]}}"#, items.join(","));
+        let (position, mut events) = read_page(Scope::whole(Kind::Pod), body.as_bytes()).unwrap();
+        assert_eq!(position.r#continue, "more");
+        let Some(Event::ListPage(_, pods)) = events.pop() else { panic!("the page comes last") };
+        (pods, events.len())
+    }
+
+    #[test]
+    fn a_broken_pod_costs_its_page_nothing_else() {
+        let sound = r#"{"metadata":{"name":"a"},"spec":{"containers":[{"resources":{"requests":{"cpu":"1"}}}]}}"#;
+        let broken = sound.replace(r#""1""#, r#""much""#);
+        let alone = vec![decode::from_json(Kind::Pod, sound.as_bytes()).unwrap()];
+        assert_eq!(read(&[sound]), (alone.clone(), 0));
+        assert_eq!(read(&[&broken, sound]), (alone, 1));
+    }
 }
