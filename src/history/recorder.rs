@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{OnceCell, mpsc, watch};
 
 use super::prune::Retention;
-use super::roller::COARSE;
+use super::roller::{COARSE, Rollers};
 use super::series::rollup_width;
 use super::task::{Message, QUEUE, Status, Task};
 use super::writer::{SharedRollers, lock};
@@ -140,20 +140,28 @@ impl History {
         range @ (from, _, step): (i64, i64, i64),
         deadline: Instant,
     ) -> Result<Vec<Bucket>> {
-        let Some(width) = rollup_width(subject, from, step, jiff::Timestamp::now().as_millisecond()) else {
-            return self.reader().await?.replayed_series(subject, range, Some(deadline)).await;
-        };
-        let unstored = |rollers: &super::roller::Rollers| {
-            [subject, &Subject::Cluster].map(|each| rollers.0[usize::from(width == COARSE)].unstored(each))
+        match rollup_width(subject, from, step, jiff::Timestamp::now().as_millisecond()) {
+            Some(width) => Ok(self.rolled(&[subject], width, range).await?.pop().unwrap_or_default()),
+            None => self.reader().await?.replayed_series(subject, range, Some(deadline)).await,
+        }
+    }
+
+    /// [`Self::series`] for each subject in one read, from the rollups of this width.
+    pub async fn rolled(&self, subjects: &[&Subject], width: i64, range: (i64, i64, i64)) -> Result<Vec<Vec<Bucket>>> {
+        let unstored = |rollers: &Rollers| {
+            let roller = &rollers.0[usize::from(width == COARSE)];
+            (roller.unstored(&Subject::Cluster), subjects.iter().map(|each| (*each, roller.unstored(each))).collect())
         };
         // Memory is read first: whatever leaves it afterwards is in the store by then.
         let recent = lock(&self.rollers).as_ref().map(unstored);
         let mut reader = self.reader().await?;
-        let recent = match (recent, rollup::watermarks(&mut reader.transaction, reader.cluster).await?) {
-            (Some(recent), _) => recent,
-            (None, Some(starts)) => unstored(&reader.resume_rollers(starts).await?),
-            (None, None) => return Ok(Vec::new()),
+        let (cluster, own) = match recent {
+            Some(recent) => recent,
+            None => match rollup::watermarks(&mut reader.transaction, reader.cluster).await? {
+                Some(starts) => unstored(&reader.resume_rollers(starts).await?),
+                None => return Ok(vec![Vec::new(); subjects.len()]),
+            },
         };
-        reader.rolled_series(subject, width, range, recent).await
+        reader.rolled_series(width, range, cluster, own).await
     }
 }

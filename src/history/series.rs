@@ -18,23 +18,23 @@ pub fn rollup_width(subject: &Subject, from: i64, step: i64, latest: i64) -> Opt
 }
 
 impl Reader {
-    /// One bucket for each step in `from..to` of which anything is on record. `from` is a multiple
-    /// of `step`. `unstored` is the writer's share of the subject and of the cluster.
+    /// For each subject, one bucket for each step in `from..to` of which anything is on record. `from` is a
+    /// multiple of `step`. The cluster and each subject come with the writer's share of them.
     pub(super) async fn rolled_series(
         &mut self,
-        subject: &Subject,
         width: i64,
         (from, to, step): (i64, i64, i64),
-        unstored: [Unstored; 2],
-    ) -> Result<Vec<Bucket>> {
-        let mut both = Vec::new();
-        for (subject, (since, recent)) in [subject, &Subject::Cluster].into_iter().zip(unstored) {
+        cluster: Unstored,
+        subjects: Vec<(&Subject, Unstored)>,
+    ) -> Result<Vec<Vec<Bucket>>> {
+        let mut all = Vec::new();
+        for (subject, (since, recent)) in std::iter::once((&Subject::Cluster, cluster)).chain(subjects) {
             let mut buckets =
                 rollup::load(&mut self.transaction, self.cluster, subject, width, from, to.min(since)).await?;
             buckets.extend(recent.into_iter().filter(|bucket| (from..to).contains(&bucket.start)));
-            both.push(buckets);
+            all.push(buckets);
         }
-        Ok(into_steps(&both[0], &both[1], step))
+        Ok(all[1..].iter().map(|own| into_steps(own, &all[0], step)).collect())
     }
 
     pub(super) async fn replayed_series(

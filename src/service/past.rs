@@ -8,12 +8,12 @@ use super::across::ClusterInfo;
 use super::params::{self, DEFAULT_LIMIT, MAX_LIMIT};
 use super::when::{parse_duration, parse_moment};
 use super::{Feed, Paging, Params, Problem, Reading};
-use crate::history::{COARSE, FINE, FINE_KEPT, HistoryError, Span, timestamp};
+use crate::history::{COARSE, FINE, FINE_KEPT, History, HistoryError, Span, timestamp};
 use crate::model::amounts::{CPU, STORAGE};
 use crate::model::answer_types;
 use crate::model::attribute::Attribute;
 use crate::model::node::HOSTNAME_LABEL;
-use crate::model::series::{Bucket, Subject};
+use crate::model::series::Subject;
 use crate::model::{Key, Kind, Snapshot, Text};
 use crate::query::changes::{self, Changes};
 use crate::query::groups;
@@ -78,12 +78,12 @@ impl Reading {
         Instant::now() + self.fleet.settings.time_budget
     }
 
-    fn buckets(&self, subject: &Subject, range: (i64, i64, i64)) -> Result<Vec<Bucket>, Problem> {
+    fn history_for_series(&self) -> Result<&History, Problem> {
         let history = self.cluster.history()?;
         if let Feed::Replica(replica) = &self.cluster.feed {
             self.cluster.runtime.block_on(replica.prepare_series())?;
         }
-        Ok(self.cluster.runtime.block_on(history.series(subject, range, self.give_up_at()))?)
+        Ok(history)
     }
 
     pub fn record(&self, _: &Params) -> Result<Record, Problem> {
@@ -107,8 +107,8 @@ impl Reading {
 
     /// A label that only repeats a node's name has no rollups of its own: that node's serve.
     fn group_subject(&self, key: Attribute, value: Text) -> Subject {
-        let mut nodes = self.snapshot.nodes().iter().map(|state| &state.node);
-        match nodes.find(|node| key.of(node) == Some(&value)) {
+        let member = self.snapshot.nodes().iter().find(|state| state.value(&key) == Some(&value));
+        match member.map(|state| &state.node) {
             Some(node) if !Attribute::all_of(node).any(|(own, _)| own == key) => Subject::Node(node.name().clone()),
             None if key == Attribute::Name || key == Attribute::Label(HOSTNAME_LABEL.into()) => Subject::Node(value),
             _ => Subject::Group(key, value),
@@ -166,7 +166,8 @@ impl Reading {
                 "that is more than {MAX_POINTS} points: choose a longer step or a shorter time"
             )));
         }
-        let buckets = self.buckets(&subject, range)?;
+        let history = self.history_for_series()?;
+        let buckets = self.cluster.runtime.block_on(history.series(&subject, range, self.give_up_at()))?;
         if matches!(subject, Subject::Node(_) | Subject::Shape(_))
             && !buckets.is_empty()
             && buckets.iter().all(|bucket| bucket.totals.is_empty())
@@ -223,11 +224,14 @@ impl Reading {
             now.as_millisecond() - now.as_millisecond().rem_euclid(COARSE) + COARSE,
             self.resource(params, params::RESOURCE.name)?,
         );
+        let all: Vec<_> =
+            std::iter::once((Subject::Cluster, Default::default(), Totals::of(nodes()))).chain(groups).collect();
+        let (subjects, history) =
+            (all.iter().map(|(subject, ..)| subject).collect::<Vec<_>>(), self.history_for_series()?);
+        let range = (end - trend::WINDOW_DAYS * DAY, end, COARSE);
+        let series = self.cluster.runtime.block_on(history.rolled(&subjects, COARSE, range))?;
         let mut trends = Vec::new();
-        for (subject, key, totals) in
-            std::iter::once((Subject::Cluster, Default::default(), Totals::of(nodes()))).chain(groups)
-        {
-            let mut hours = self.buckets(&subject, (end - trend::WINDOW_DAYS * DAY, end, COARSE))?;
+        for ((_, key, totals), mut hours) in all.into_iter().zip(series) {
             // Before a group existed it was not empty but absent.
             hours.retain(|hour| !hour.totals.is_empty());
             let resources = totals.resources();
