@@ -8,7 +8,6 @@ use crate::model::controller::{Controller, ControllerSpec};
 use crate::model::meta::Owner;
 use crate::model::node::{NOT_READY_TAINT, UNREACHABLE_TAINT, UNSCHEDULABLE_TAINT};
 use crate::model::pod::{POD_INDEX_LABEL, POD_NAME_LABEL, Particulars, TEMPLATE_HASH_LABEL};
-use crate::model::selector_syntax::is_subdomain;
 use crate::model::spec::{Effect, Template, Toleration};
 use crate::model::storage::{Claim, Volume};
 use crate::model::submission::Workload;
@@ -35,32 +34,6 @@ pub struct Maker<'a> {
     is_named: bool,
     /// The claims whose volumes a provisioner would place before the pod is scheduled.
     pub blind_claims: Vec<Text>,
-}
-
-/// What the API server would say of the workload itself.
-pub fn validate(workload: &Workload) -> Result<(), String> {
-    let (kind, name) = (&workload.kind, &workload.name);
-    let has_selector =
-        matches!(kind.as_str(), "Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet") && workload.role.is_empty();
-    let bounds = [&workload.strategy.max_surge, &workload.strategy.max_unavailable]
-        .map(|bound| bound.as_ref().map(|each| each.of(100, true)));
-    let error = match &workload.refusal {
-        Some(refusal) => return Err(format!("{kind} {name:?} is invalid: {refusal}")),
-        None if !is_subdomain(name) => {
-            "metadata.name: Invalid value: must be set, and be a lowercase RFC 1123 subdomain"
-        }
-        None if has_selector && workload.selector.is_empty() => "spec.selector: Required value",
-        None if !workload.selector.matches(&workload.template.metadata.labels) => {
-            "spec.template.metadata.labels: Invalid value: `selector` does not match template `labels`"
-        }
-        None if !matches!(workload.strategy.name.as_str(), "" | "RollingUpdate" | "Recreate" | "OnDelete") => {
-            "the update strategy's type is not supported"
-        }
-        None if bounds.contains(&Some(None)) => "maxSurge and maxUnavailable must be a number or a percentage",
-        None if bounds == [Some(Some(0)); 2] => "maxUnavailable may not be 0 when `maxSurge` is 0",
-        None => return Ok(()),
-    };
-    Err(format!("{kind} {name:?} is invalid: {error}"))
 }
 
 /// A ReplicaSet that runs the same template already, if the workload is a Deployment.

@@ -10,6 +10,7 @@ mod explain;
 mod filter;
 mod headline;
 mod overlay;
+mod pass;
 mod preempt;
 mod refusal;
 mod remedies;
@@ -25,5 +26,6 @@ mod tests;
 mod unchecked;
 mod world;
 
+pub use pass::Simulation;
 pub use refusal::rule_title;
-pub use simulate::{Engine, Simulation};
+pub use simulate::Engine;

@@ -1,26 +1,18 @@
-//! Runs a whole scenario: node changes, displaced pods, then each workload or gang in turn.
+//! Answers a scenario, running it again as often as the fewest nodes and the remedies take to find.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::admission::{admit, quota};
-use super::answer::{GangOutcome, Outcome, Replicas, Verdict, WorkloadOutcome};
+use super::admission::{admit, validate_workload};
+use super::answer::Verdict;
 use super::config::SchedulerConfig;
 use super::deadline::Deadline;
-use super::expand::{self, Maker, Slot, create_claim};
-use super::explain::Survey;
-use super::overlay::Overlay;
+use super::pass::{self, Simulation};
 use super::remedies::{Search, fewest};
-use super::remove_nodes::Evacuation;
-use super::rollout::{Running, roll_out};
-use super::run::Run;
-use super::scenario::{MAX_NEW_NODES, RemovalMode, Scenario, ScenarioError};
-use super::unchecked::Notes;
-use super::{add_nodes, headline};
+use super::scenario::{MAX_NEW_NODES, Scenario, ScenarioError};
+use super::{headline, unchecked};
 use crate::model::origin::{Coverage, Missing};
-use crate::model::policy::Namespace;
-use crate::model::submission::{Warning, Workload};
-use crate::model::{Kind, NodeState, Object, Snapshot};
+use crate::model::submission::Workload;
+use crate::model::{Kind, Snapshot};
 
 /// Remedies are sought for this many workloads, within this much time.
 const MOST_REMEDIED: usize = 5;
@@ -31,23 +23,6 @@ pub struct Engine<'a> {
     pub snapshot: &'a Snapshot,
     pub config: &'a SchedulerConfig,
     pub deadline: &'a Deadline,
-}
-
-pub struct Simulation {
-    pub outcome: Outcome,
-    /// The cluster as the scenario leaves it.
-    pub state: Snapshot,
-    /// Set where pods were counted rather than placed, and `state` lacks them.
-    counted_nodes: Option<Vec<Arc<NodeState>>>,
-    /// For each workload, what the nodes said to its first pod that was left over.
-    failures: Vec<Option<Survey>>,
-}
-
-impl Simulation {
-    /// The nodes as the scenario leaves them.
-    pub fn nodes(&self) -> &[Arc<NodeState>] {
-        self.counted_nodes.as_deref().unwrap_or(self.state.nodes())
-    }
 }
 
 impl Engine<'_> {
@@ -84,7 +59,7 @@ impl Engine<'_> {
             workload.stop.iter_mut().for_each(|stop| stop.nodes.truncate(node_limit));
         }
         outcome.headline = headline::of_outcome(outcome);
-        if let Some(doubt) = super::unchecked::doubt(&self.snapshot.origin, outcome) {
+        if let Some(doubt) = unchecked::doubt(&self.snapshot.origin, outcome) {
             (outcome.unproven, outcome.headline) = (true, format!("{} {doubt}", outcome.headline));
         }
         Ok(simulation)
@@ -92,7 +67,7 @@ impl Engine<'_> {
 
     /// Why any API server would refuse the workload's pods, whatever the cluster holds.
     pub fn check_shape(workload: &Workload) -> Result<(), String> {
-        expand::validate(workload)?;
+        validate_workload::check(workload)?;
         let mut unknown = Snapshot::default();
         let missing = Kind::ALL.iter().map(|kind| Missing { kind: *kind, reason: String::new() }).collect();
         unknown.origin.coverage = Coverage { missing, ..Coverage::default() }.into();
@@ -149,214 +124,6 @@ impl Engine<'_> {
     }
 
     fn run(&self, scenario: &Scenario, node_limit: Option<usize>) -> Simulation {
-        let submission = &scenario.submission;
-        let mut pass = Pass {
-            engine: *self,
-            scenario,
-            node_limit,
-            overlay: Overlay::new(self.snapshot, self.config),
-            notes: Notes::new(self.snapshot, self.config, submission.unchecked.clone()),
-            outcome: Outcome {
-                ignored: submission.ignored.clone(),
-                warnings: submission.warnings.clone(),
-                ..Outcome::default()
-            },
-            failures: submission.workloads.iter().map(|_| None).collect(),
-            counted_nodes: None,
-        };
-        pass.change_nodes();
-        pass.add_objects();
-        pass.place_workloads();
-        let Pass { overlay, notes, mut outcome, failures, counted_nodes, .. } = pass;
-        outcome.unchecked = notes.list;
-        let verdicts = outcome
-            .workloads
-            .iter()
-            .map(|each| each.verdict)
-            .chain(outcome.displaced.iter().map(|each| each.verdict()));
-        outcome.verdict = verdicts.max().unwrap_or_default();
-        Simulation { outcome, state: overlay.into_state(), counted_nodes, failures }
+        pass::run(self.snapshot, self.config, self.deadline, scenario, node_limit)
     }
-}
-
-/// One run of a scenario.
-struct Pass<'a> {
-    engine: Engine<'a>,
-    scenario: &'a Scenario,
-    node_limit: Option<usize>,
-    overlay: Overlay<'a>,
-    notes: Notes<'a>,
-    outcome: Outcome,
-    failures: Vec<Option<Survey>>,
-    counted_nodes: Option<Vec<Arc<NodeState>>>,
-}
-
-impl Pass<'_> {
-    fn change_nodes(&mut self) {
-        let before = self.engine.snapshot;
-        let evacuation = self.scenario.removal.as_ref().map(|removal| Evacuation::begin(&mut self.overlay, removal));
-        for addition in &self.scenario.additions {
-            self.outcome.added.push(add_nodes::add(before, &mut self.overlay, addition, &mut self.outcome.warnings));
-            self.notes.needs(&[Kind::DaemonSet]);
-        }
-        self.outcome.displaced = evacuation.map(|each| each.resettle(before, &mut self.overlay, self.engine.deadline));
-        let Some(removal) = self.scenario.removal.as_ref().filter(|_| self.node_limit.is_some()) else { return };
-        if removal.mode != RemovalMode::Fail {
-            self.notes.needs(&[Kind::PodDisruptionBudget]);
-        }
-        let mut seen = foldhash::HashSet::default();
-        let pods = removal.nodes.iter().filter_map(|name| before.node(name)).flat_map(|state| &state.pods);
-        let mut samples: Vec<_> =
-            pods.filter(|pod| !pod.shape.belongs_to_node() && seen.insert(Arc::as_ptr(&pod.shape))).collect();
-        samples.sort_by_key(|pod| pod.key());
-        for pod in samples {
-            self.notes.placement(&pod.workload_title(), &pod.recreated());
-            if removal.mode == RemovalMode::Fail && pod.shape.is_owned_by("StatefulSet") {
-                let message = "A StatefulSet replaces a pod on an unreachable node only once the node is deleted or tainted out-of-service. That was taken as done.";
-                self.notes.note("unreachable-stateful-pods", message.into());
-            }
-        }
-    }
-
-    /// Claims come last, since they look for their classes and volumes.
-    fn add_objects(&mut self) {
-        let mut objects: Vec<_> = self.scenario.submission.objects.iter().collect();
-        objects.sort_by_key(|object| object.kind() == Kind::PersistentVolumeClaim);
-        for object in objects {
-            let state = self.overlay.state();
-            let object = match object {
-                Object::PersistentVolumeClaim(claim) => {
-                    let blind = create_claim(&mut self.overlay, (**claim).clone());
-                    self.notes.new_claims(&claim.metadata.namespace, blind.as_slice());
-                    continue;
-                }
-                Object::PersistentVolume(_) if state.get(object.kind(), &object.key()).is_some() => continue,
-                Object::PersistentVolume(volume) => {
-                    let mut volume = (**volume).clone();
-                    volume.status.phase = "Available".into();
-                    Object::PersistentVolume(volume.into())
-                }
-                Object::ResourceQuota(stated) => Object::ResourceQuota(quota::with_status(state, stated).into()),
-                other => other.clone(),
-            };
-            self.overlay.put(object);
-        }
-    }
-
-    /// A gang is placed where its first member stands in the manifest.
-    fn place_workloads(&mut self) {
-        let workloads = &self.scenario.submission.workloads;
-        self.outcome.workloads = vec![WorkloadOutcome::default(); workloads.len()];
-        for (index, workload) in workloads.iter().enumerate() {
-            let Some(gang) = workload.gang.as_ref().filter(|_| !self.scenario.fill) else {
-                self.place(index, workload);
-                continue;
-            };
-            let members: Vec<_> =
-                (0..workloads.len()).filter(|other| workloads[*other].gang.as_ref() == Some(gang)).collect();
-            if members[0] != index {
-                continue;
-            }
-            let mark = self.overlay.mark();
-            members.iter().for_each(|member| self.place(*member, &workloads[*member]));
-            let placeable = members.iter().map(|member| self.outcome.workloads[*member].replicas.placed()).sum();
-            let falls_short = placeable < gang.min_member && !self.engine.deadline.has_passed();
-            for member in members {
-                let outcome = &mut self.outcome.workloads[member];
-                outcome.gang = Some(GangOutcome { name: gang.name.clone(), min_member: gang.min_member, placeable });
-                if falls_short {
-                    hold_back(outcome);
-                }
-            }
-            if falls_short {
-                self.overlay.roll_back(mark);
-            }
-        }
-    }
-
-    fn place(&mut self, index: usize, workload: &Workload) {
-        let original = self.scenario.original.as_deref();
-        let outcome = match expand::validate(workload).err().filter(|_| original.is_none()) {
-            Some(refusal) => {
-                let wanted = workload.replicas.unwrap_or(1);
-                let replicas = Replicas { wanted, unplaced: wanted, ..Replicas::default() };
-                WorkloadOutcome {
-                    verdict: Verdict::Refused,
-                    message: Some(refusal),
-                    replicas,
-                    ..WorkloadOutcome::default()
-                }
-            }
-            None => self.roll_out(index, workload),
-        };
-        let (kind, namespace, name) = (workload.kind.clone(), workload.namespace.clone(), workload.name.clone());
-        self.outcome.workloads[index] =
-            WorkloadOutcome { kind, namespace, name, role: workload.role.set().cloned(), ..outcome };
-    }
-
-    fn roll_out(&mut self, index: usize, workload: &Workload) -> WorkloadOutcome {
-        let (original, state) = (self.scenario.original.as_deref(), self.overlay.state());
-        if state.origin.coverage.lacks(Kind::Namespace).is_none()
-            && state.objects().namespaces.named(&workload.namespace).is_none()
-        {
-            let message =
-                format!("The namespace {} does not exist. It was taken to be created first.", workload.namespace);
-            self.outcome.warnings.push(Warning { message });
-            let metadata = crate::model::Meta::named(&Default::default(), workload.namespace.clone());
-            self.overlay.put(Object::Namespace(Namespace { metadata }.into()));
-        }
-        // An operator's pods cannot be traced to one of its templates, so those count as new.
-        let state = self.overlay.state();
-        let running = Running::find(state, workload).filter(|_| original.is_none() && workload.role.is_empty());
-        let maker = Maker::new(state, workload, original);
-        let mut run = Run::new(&mut self.overlay, maker, self.engine.deadline, self.node_limit);
-        if self.scenario.fill {
-            fill(&mut run, workload);
-        } else {
-            roll_out(&mut run, workload, running);
-        }
-        let Run { maker, outcome, sample, failure, counted_nodes, .. } = run;
-        (self.failures[index], self.counted_nodes) = (failure, counted_nodes);
-        if let Some(pod) = sample.filter(|_| self.node_limit.is_some()) {
-            if original.is_none() {
-                self.notes.admission(&pod);
-            }
-            self.notes.placement(&workload.title(), &pod);
-            if !workload.claim_templates.is_empty() || !maker.blind_claims.is_empty() {
-                self.notes.new_claims(&workload.namespace, &maker.blind_claims);
-            }
-        }
-        if outcome.preemption.is_some() {
-            self.notes.needs(&[Kind::PodDisruptionBudget]);
-        }
-        if outcome.update.is_some() {
-            self.notes.needs(Kind::recognise("", &workload.kind).filter(|kind| *kind != Kind::Pod).as_slice());
-        }
-        outcome
-    }
-}
-
-/// Counts how many more fit beside whatever runs already.
-fn fill(run: &mut Run<'_, '_>, workload: &Workload) {
-    let state = run.overlay.state().clone();
-    run.maker.register(run.overlay, 0);
-    if workload.kind == "StatefulSet" {
-        let is_free = |ordinal: &usize| {
-            state
-                .pod(&crate::model::Key::new(&workload.namespace, &format!("{}-{ordinal}", workload.name).into()))
-                .is_none()
-        };
-        run.fill((workload.first_ordinal as usize..).filter(is_free).map(Slot::Ordinal));
-    } else {
-        run.fill(std::iter::repeat(Slot::Any));
-    }
-    run.conclude(None, 0);
-}
-
-/// A gang that cannot reach its minimum places nothing.
-fn hold_back(outcome: &mut WorkloadOutcome) {
-    let wanted = outcome.replicas.wanted;
-    outcome.replicas = Replicas { wanted, unplaced: wanted, ..Replicas::default() };
-    outcome.verdict = outcome.verdict.max(Verdict::DoesNotFit);
-    (outcome.placements, outcome.releases, outcome.preemptions, outcome.preemption) = Default::default();
 }

@@ -7,6 +7,7 @@ mod limit_range;
 pub mod quota;
 mod validate_placement;
 mod validate_resources;
+pub mod validate_workload;
 
 use crate::model::node::{NOT_READY_TAINT, UNREACHABLE_TAINT};
 use crate::model::selector::{Operator, Requirement};
