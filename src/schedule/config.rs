@@ -3,20 +3,12 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::score::default_weights;
 use crate::model::Text;
 use crate::model::amounts::{CPU, MEMORY};
 use crate::model::spec::{NodeAffinity, Spread};
 
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
-const DEFAULT_WEIGHTS: [(&str, i64); 7] = [
-    ("TaintToleration", 3),
-    ("NodeAffinity", 2),
-    ("NodeResourcesFit", 1),
-    ("PodTopologySpread", 2),
-    ("InterPodAffinity", 2),
-    ("NodeResourcesBalancedAllocation", 1),
-    ("ImageLocality", 1),
-];
 
 #[derive(Debug, Clone)]
 pub struct SchedulerConfig {
@@ -148,7 +140,7 @@ impl Profile {
         fit.scoring_strategy.resources = or_cpu_and_memory(Vec::new());
         Self {
             name: name.into(),
-            weights: DEFAULT_WEIGHTS.into(),
+            weights: default_weights(),
             fit,
             balanced: or_cpu_and_memory(Vec::new()),
             added_affinity: NodeAffinity::default(),

@@ -21,15 +21,20 @@ type Prepared = Option<Box<dyn Scorer>>;
 
 type Prepare = fn(&World<'_>, &Pod) -> Prepared;
 
-const TABLE: [(&str, Prepare); 7] = [
-    ("TaintToleration", taints::prepare),
-    ("NodeAffinity", node_affinity::prepare),
-    ("NodeResourcesFit", fit::prepare),
-    ("PodTopologySpread", spread::prepare),
-    ("InterPodAffinity", pod_affinity::prepare),
-    ("NodeResourcesBalancedAllocation", balance::prepare),
-    ("ImageLocality", images::prepare),
+/// Each plugin with its default weight.
+const TABLE: [(&str, i64, Prepare); 7] = [
+    ("TaintToleration", 3, taints::prepare),
+    ("NodeAffinity", 2, node_affinity::prepare),
+    ("NodeResourcesFit", 1, fit::prepare),
+    ("PodTopologySpread", 2, spread::prepare),
+    ("InterPodAffinity", 2, pod_affinity::prepare),
+    ("NodeResourcesBalancedAllocation", 1, balance::prepare),
+    ("ImageLocality", 1, images::prepare),
 ];
+
+pub fn default_weights() -> Vec<(&'static str, i64)> {
+    TABLE.into_iter().map(|(name, weight, _)| (name, weight)).collect()
+}
 
 trait Scorer {
     /// Appends a score from 0 to 100 for each feasible node.
@@ -150,7 +155,7 @@ pub struct Scorers {
 
 impl Scorers {
     pub fn prepare(world: &World<'_>, pod: &Pod) -> Self {
-        let plugins = TABLE.into_iter().filter_map(|(name, prepare)| {
+        let plugins = TABLE.into_iter().filter_map(|(name, _, prepare)| {
             let weight = Some(world.profile.weight(name)).filter(|weight| *weight > 0)?;
             Some(Plugin { name, weight, scorer: prepare(world, pod)?, scores: Vec::new() })
         });
