@@ -308,6 +308,10 @@ answer_types! {
 }
 
 impl Replicas {
+    pub(super) fn none_of(wanted: usize) -> Self {
+        Self { wanted, unplaced: wanted, ..Self::default() }
+    }
+
     pub fn placed(&self) -> usize {
         self.now + self.after_release + self.by_preemption
     }

@@ -36,6 +36,11 @@ pub struct Maker<'a> {
     pub blind_claims: Vec<Text>,
 }
 
+/// The pod that has this ordinal, if the workload is a StatefulSet.
+pub fn member_key(workload: &Workload, ordinal: usize) -> Key {
+    Key::new(&workload.namespace, &format!("{}-{ordinal}", workload.name).into())
+}
+
 /// A ReplicaSet that runs the same template already, if the workload is a Deployment.
 pub fn current_replica_set<'a>(snapshot: &'a Snapshot, workload: &Workload) -> Option<&'a Arc<Controller>> {
     snapshot.objects().replica_sets.within(&workload.namespace).find(|set| {
@@ -123,7 +128,7 @@ impl<'a> Maker<'a> {
         let keeps_name = workload.kind == "Pod" && !self.is_named && self.original.map_or(!is_taken, Pod::is_waiting);
         self.is_named = true;
         let name = match slot {
-            Slot::Ordinal(ordinal) => format!("{}-{ordinal}", workload.name).into(),
+            Slot::Ordinal(ordinal) => member_key(workload, *ordinal).name,
             _ if keeps_name => workload.name.clone(),
             _ => overlay.fresh_name(&workload.namespace, &workload.name),
         };

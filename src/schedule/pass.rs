@@ -7,7 +7,7 @@ use super::admission::{quota, validate_workload};
 use super::answer::{GangOutcome, Outcome, Replicas, Verdict, WorkloadOutcome};
 use super::config::SchedulerConfig;
 use super::deadline::Deadline;
-use super::expand::{Maker, Slot, create_claim};
+use super::expand::{Maker, Slot, create_claim, member_key};
 use super::explain::Survey;
 use super::overlay::Overlay;
 use super::remove_nodes::Evacuation;
@@ -170,8 +170,7 @@ impl Pass<'_> {
         let original = self.scenario.original.as_deref();
         let outcome = match validate_workload::check(workload).err().filter(|_| original.is_none()) {
             Some(refusal) => {
-                let wanted = workload.replicas.unwrap_or(1);
-                let replicas = Replicas { wanted, unplaced: wanted, ..Replicas::default() };
+                let replicas = Replicas::none_of(workload.replicas.unwrap_or(1));
                 WorkloadOutcome {
                     verdict: Verdict::Refused,
                     message: Some(refusal),
@@ -233,11 +232,7 @@ fn fill(run: &mut Run<'_, '_>, workload: &Workload) {
     let state = run.overlay.state().clone();
     run.maker.register(run.overlay, 0);
     if workload.kind == "StatefulSet" {
-        let is_free = |ordinal: &usize| {
-            state
-                .pod(&crate::model::Key::new(&workload.namespace, &format!("{}-{ordinal}", workload.name).into()))
-                .is_none()
-        };
+        let is_free = |ordinal: &usize| state.pod(&member_key(workload, *ordinal)).is_none();
         run.fill((workload.first_ordinal as usize..).filter(is_free).map(Slot::Ordinal));
     } else {
         run.fill(std::iter::repeat(Slot::Any));
@@ -247,8 +242,7 @@ fn fill(run: &mut Run<'_, '_>, workload: &Workload) {
 
 /// A gang that cannot reach its minimum places nothing.
 fn hold_back(outcome: &mut WorkloadOutcome) {
-    let wanted = outcome.replicas.wanted;
-    outcome.replicas = Replicas { wanted, unplaced: wanted, ..Replicas::default() };
+    outcome.replicas = Replicas::none_of(outcome.replicas.wanted);
     outcome.verdict = outcome.verdict.max(Verdict::DoesNotFit);
     (outcome.placements, outcome.releases, outcome.preemptions, outcome.preemption) = Default::default();
 }

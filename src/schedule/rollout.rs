@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::answer::{Rollout, Update};
-use super::expand::{Slot, current_replica_set};
+use super::expand::{Slot, current_replica_set, member_key};
 use super::run::{Effort, Run};
 use super::scenario::MAX_REPLICAS;
 use crate::model::controller::Portion;
@@ -156,6 +156,11 @@ fn rolling_deployment(
     }
 }
 
+/// Each pod, and whether it is a current one.
+fn flagged(current: Vec<Arc<Pod>>, outdated: Vec<Arc<Pod>>) -> impl Iterator<Item = (Arc<Pod>, bool)> {
+    current.into_iter().map(|pod| (pod, true)).chain(outdated.into_iter().map(|pod| (pod, false)))
+}
+
 /// Missing ordinals are created first. Then one pod at a time is replaced, from the highest down.
 fn stateful_set(
     run: &mut Run<'_, '_>,
@@ -167,9 +172,7 @@ fn stateful_set(
 ) {
     let ordinals = workload.first_ordinal as usize..workload.first_ordinal as usize + wanted;
     let mut members = BTreeMap::new();
-    for (pod, is_current) in
-        current.into_iter().map(|pod| (pod, true)).chain(outdated.into_iter().map(|pod| (pod, false)))
-    {
+    for (pod, is_current) in flagged(current, outdated) {
         match pod
             .name
             .rsplit('-')
@@ -189,7 +192,7 @@ fn stateful_set(
     let missing: Vec<_> = ordinals.filter(|ordinal| !members.contains_key(ordinal)).collect();
     // A terminating pod of the same name must be gone before its successor can be created.
     for ordinal in &missing {
-        let key = Key::new(&workload.namespace, &format!("{}-{ordinal}", workload.name).into());
+        let key = member_key(workload, *ordinal);
         run.overlay.state().pod(&key).cloned().inspect(|pod| run.overlay.evict(pod));
     }
     run.place_all(missing.iter().copied().map(Slot::Ordinal), !workload.strategy.parallel);
@@ -217,9 +220,7 @@ fn daemon_set(
     let mut bare: std::collections::BTreeSet<_> =
         nodes.filter(|node| run.maker.wants(node)).map(|node| node.name().clone()).collect();
     let (wanted, mut replaced) = (bare.len(), BTreeMap::new());
-    for (pod, is_current) in
-        current.into_iter().map(|pod| (pod, true)).chain(outdated.into_iter().map(|pod| (pod, false)))
-    {
+    for (pod, is_current) in flagged(current, outdated) {
         match (pod.holds_place() && bare.remove(&host(&pod)), is_current) {
             (true, true) => update.kept += 1,
             (true, false) => drop(replaced.insert(host(&pod), pod)),
