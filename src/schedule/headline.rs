@@ -1,6 +1,6 @@
 //! The one sentence that an answer leads with.
 
-use super::answer::{Displaced, Outcome, Rollout, Verdict, WorkloadOutcome};
+use super::answer::{Displaced, GangOutcome, Outcome, Rollout, Verdict, WorkloadOutcome};
 use super::refusal::rule_title;
 use super::scenario::RemovalMode;
 use crate::model::units::{count, grouped, some_of};
@@ -49,7 +49,20 @@ fn fitting(workload: &WorkloadOutcome) -> String {
     }
 }
 
-pub fn of_workload(workload: &WorkloadOutcome, fill: bool) -> String {
+/// Why a gang falls short of its minimum: it has too few replicas, or they find too little room.
+fn shortfall(gang: &GangOutcome, all: &[WorkloadOutcome]) -> String {
+    let members = all.iter().filter(|each| each.gang.as_ref() == Some(gang));
+    let replicas: usize = members.map(|each| each.replicas.wanted).sum();
+    let minimum = count(gang.min_member, "pod");
+    if replicas < gang.min_member {
+        format!("its gang's minimum of {minimum} exceeds the gang's {}", count(replicas, "replica"))
+    } else {
+        format!("its gang needs {minimum} at once, and {} can be placed", number(gang.placeable))
+    }
+}
+
+/// `all` is every workload of the scenario, this one included.
+pub fn of_workload(workload: &WorkloadOutcome, all: &[WorkloadOutcome], fill: bool) -> String {
     let (title, replicas) = (workload.title(), workload.replicas);
     let (placed, wanted) = (number(replicas.placed()), count(replicas.wanted, "pod"));
     let gang = workload.gang.as_ref().filter(|gang| gang.placeable < gang.min_member);
@@ -66,11 +79,7 @@ pub fn of_workload(workload: &WorkloadOutcome, fill: bool) -> String {
             format!("There is room for {placed} more of {title}, limited by {rule}.")
         }
         _ if replicas.untried > 0 => format!("Time ran out after {placed} of {wanted} of {title} were placed."),
-        (_, Some(gang)) => format!(
-            "{title} does not start: its gang needs {} at once, and {} can be placed.",
-            count(gang.min_member, "pod"),
-            number(gang.placeable)
-        ),
+        (_, Some(gang)) => format!("{title} does not start: {}.", shortfall(gang, all)),
         (Verdict::Fits, _) => fitting(workload),
         (Verdict::FitsAfterRelease, _) => {
             let awaited = some_of(workload.releases.iter().flat_map(|release| &release.waits_for), 2);

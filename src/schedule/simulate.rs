@@ -53,8 +53,10 @@ impl Engine<'_> {
             self.suggest(&scenario, &mut simulation);
         }
         let outcome = &mut simulation.outcome;
-        for workload in &mut outcome.workloads {
-            workload.headline = headline::of_workload(workload, scenario.fill);
+        let all = &outcome.workloads;
+        let headlines: Vec<_> = all.iter().map(|each| headline::of_workload(each, all, scenario.fill)).collect();
+        for (workload, headline) in outcome.workloads.iter_mut().zip(headlines) {
+            workload.headline = headline;
             workload.nodes.truncate(node_limit);
             workload.stop.iter_mut().for_each(|stop| stop.nodes.truncate(node_limit));
         }

@@ -12,7 +12,7 @@ use super::deadline::Deadline;
 use super::overlay::Overlay;
 use super::scenario::{Addition, Removal, RemovalMode, Scenario};
 use super::world::View;
-use crate::model::submission::{Submission, Workload};
+use crate::model::submission::{Gang, Submission, Workload};
 use crate::model::{Kind, Load, NodeState, Object, Pod, Snapshot};
 
 const KEYS: [&str; 2] = ["host", "zone"];
@@ -239,4 +239,26 @@ fn a_simulation_that_runs_out_of_time_says_how_far_it_got() {
         .outcome;
     assert_eq!((outcome.displaced.unwrap().untried, outcome.workloads[0].replicas.untried), (snapshot.pod_count(), 4));
     assert!(outcome.workloads[0].headline.starts_with("Time ran out after 0 of 4 pods"));
+}
+
+#[test]
+fn a_gang_blames_room_only_if_it_has_enough_replicas() {
+    let (config, deadline) = (SchedulerConfig::default(), Deadline::after(Duration::from_secs(3600)));
+    let random = &mut Rng::with_seed(1);
+    let snapshot = empty_cluster(random);
+    let mut scenario = scenario(random, &snapshot);
+    let engine = Engine { snapshot: &snapshot, config: &config, deadline: &deadline };
+    // The gang has three workloads.
+    for (replicas, min_member, cause) in [
+        (1, 4, "its gang's minimum of 4 pods exceeds the gang's 3 replicas."),
+        (200, 600, "its gang needs 600 pods at once, and "),
+    ] {
+        for workload in &mut scenario.submission.workloads {
+            workload.replicas = Some(replicas);
+            workload.gang = Some(Gang { name: "team".into(), min_member });
+        }
+        let outcome = engine.explain(&scenario, 3).unwrap().outcome;
+        let headline = &outcome.workloads[0].headline;
+        assert!(headline.starts_with(&format!("Job ns/new0 does not start: {cause}")), "{headline}");
+    }
 }
