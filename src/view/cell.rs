@@ -3,8 +3,11 @@
 use jiff::Timestamp;
 
 use crate::model::Key;
+use crate::model::amounts::{MEMORY, PODS};
+use crate::model::selector_syntax::escape_field;
 use crate::model::units::{age, exact, grouped, humane, percent};
 use crate::query::resources::Resource;
+use crate::service::Params;
 
 /// Requests above this share of allocatable are worth a second look.
 pub const TIGHT: f64 = 0.9;
@@ -149,6 +152,10 @@ impl Cell {
         Self::new(key).link(format!("/pods/{}/{}", segment(&key.namespace), segment(&key.name)))
     }
 
+    pub fn workload(namespace: &str, kind: &str, name: &str) -> Self {
+        Self::new(format!("{namespace}/{name}")).link(workload_link(namespace, kind, name))
+    }
+
     pub fn age(time: Option<Timestamp>, now: Timestamp) -> Self {
         time.map_or_else(Self::default, |time| Self::new(age(now.as_second() - time.as_second())).hover(time))
     }
@@ -179,7 +186,7 @@ impl Cell {
             exact(name, requested),
             allocatable.map_or("unknown".into(), |amount| exact(name, amount))
         );
-        let is_bounded = name != crate::model::amounts::PODS;
+        let is_bounded = name != PODS;
         if is_bounded {
             hover += &format!("\nLimits {}{}", if unlimited > 0 { "at least " } else { "" }, exact(name, limits));
         }
@@ -232,7 +239,7 @@ impl Cell {
         );
         let tone = match figures.overcommit {
             None => Tone::Muted,
-            Some(ratio) if ratio > 1.5 && name == crate::model::amounts::MEMORY => Tone::Warn,
+            Some(ratio) if ratio > 1.5 && name == MEMORY => Tone::Warn,
             Some(_) => Tone::Plain,
         };
         Self { text, aside: cell.text.clone(), hover: format!("Limits {}{unlimited}", cell.hover), tone, ..cell }
@@ -280,6 +287,15 @@ impl Cell {
 /// `2026-03-01 02:00:00 UTC`.
 pub fn clock(time: Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
+}
+
+pub fn workload_link(namespace: &str, kind: &str, name: &str) -> String {
+    Params::default().with("namespace", namespace).with("workload", format!("{kind}/{name}")).url("/pods")
+}
+
+/// The page of the nodes that have this value.
+pub fn nodes_with(key: impl std::fmt::Display, value: &str) -> String {
+    Params::default().with("fieldSelector", format!("{key}={}", escape_field(value))).url("/nodes")
 }
 
 /// A name as one segment of a URL's path.

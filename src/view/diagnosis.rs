@@ -2,16 +2,13 @@
 
 use jiff::Timestamp;
 
-use super::cell::Bar;
-use super::tables::workload_link;
+use super::cell::{Bar, nodes_with, workload_link};
 use super::{Body, Cell, Column, Section, Table, Tone};
-use crate::model::selector_syntax::escape_field;
 use crate::model::units::{age, count, humane, percent, title};
 use crate::query::findings::{Finding, Severity, Subject};
 use crate::query::list::List;
 use crate::query::suspects::Suspect;
 use crate::query::usage::Oversized;
-use crate::service::Params;
 use crate::service::reading::SnapshotInfo;
 
 const CASES_SHOWN: usize = 8;
@@ -22,10 +19,6 @@ fn severity(finding: &Finding) -> Cell {
         Severity::Warning => Cell::tag("Warning", Tone::Warn),
         Severity::Info => Cell::tag("Info", Tone::Info),
     }
-}
-
-fn nodes_with(key: impl std::fmt::Display, value: &str) -> String {
-    Params::default().with("fieldSelector", format!("{key}={}", escape_field(value))).url("/nodes")
 }
 
 fn subject(subject: &Subject) -> Cell {
@@ -107,9 +100,7 @@ pub fn usage_note(info: &SnapshotInfo, now: Timestamp) -> String {
 pub fn oversized(list: &List<Oversized>, is_measured: bool) -> Section {
     let row = |each: &Oversized| {
         let share = each.used as f64 / each.requested as f64;
-        let name = Cell::new(format!("{}/{}", each.namespace, each.name))
-            .link(workload_link(&each.namespace, &each.kind, &each.name))
-            .aside(count(each.pods, "pod"));
+        let name = Cell::workload(&each.namespace, &each.kind, &each.name).aside(count(each.pods, "pod"));
         let used = Cell { text: percent(share), ..Cell::amount(each.resource, each.used) }
             .aside(humane(each.resource, each.used))
             .with_bar(Bar::plain(share));

@@ -3,7 +3,6 @@
 use super::cell::clock;
 use super::chart::{Chart, Line};
 use super::pod::resources_of;
-use super::tables::workload_link;
 use super::{Body, Cell, Column, Section, Table, Tone};
 use crate::model::amounts::{CPU, MEMORY, PODS};
 use crate::model::units::{count, humane, noun, some_of, title};
@@ -24,7 +23,7 @@ pub fn amounts_chart(series: &Series, target: &str, with_limits: bool) -> Sectio
     let lines = &lines[..if with_limits && series.resource != PODS { 3 } else { 2 }];
     Section::new(
         format!("chart-{}", series.resource),
-        if series.resource == crate::model::amounts::CPU { "CPU cores" } else { title(&series.resource) },
+        if series.resource == CPU { "CPU cores" } else { title(&series.resource) },
         Body::Chart(Chart::draw(series, &series.resource, lines, target)),
     )
 }
@@ -83,9 +82,7 @@ fn request_changes(changes: &[RequestChange], heading: &str) -> Table {
     let resources = [&[PODS][..], &resources_of(changes.iter().map(|each| &each.change))].concat();
     let row = |each: &RequestChange| {
         let name = match (&each.kind, &each.name) {
-            (Some(kind), Some(name)) => Cell::new(format!("{}/{name}", each.namespace))
-                .aside(kind)
-                .link(workload_link(&each.namespace, kind, name)),
+            (Some(kind), Some(name)) => Cell::workload(&each.namespace, kind, name).aside(kind),
             _ => {
                 Cell::new(&each.namespace).link(Params::default().with("namespace", &each.namespace).url("/workloads"))
             }

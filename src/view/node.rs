@@ -2,14 +2,13 @@
 
 use jiff::Timestamp;
 
+use super::cell::nodes_with;
 use super::tables::status;
 use super::{Body, Cell, Column, Section, Table, Tone};
 use crate::model::amounts::STORAGE;
 use crate::model::attribute::Attribute;
-use crate::model::selector_syntax::escape_field;
 use crate::model::units::title;
 use crate::query::nodes::Node;
-use crate::service::Params;
 
 pub fn breakdown(node: &Node) -> Section {
     let columns = ["Capacity", "Reserved", "DaemonSets", "Workloads", "Releasing", "Idle"].map(Column::number);
@@ -32,8 +31,7 @@ pub fn breakdown(node: &Node) -> Section {
 }
 
 fn alike(key: &Attribute, value: &str) -> Cell {
-    Cell::new(value)
-        .link(Params::default().with("fieldSelector", format!("{key}={}", escape_field(value))).url("/nodes"))
+    Cell::new(value).link(nodes_with(key, value))
 }
 
 pub fn facts(node: &Node, now: Timestamp) -> Section {

@@ -2,9 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::tables::{self, workload_link};
 use super::what_if::tone;
-use super::{Body, Cell, Column, Section, Table, Tone};
+use super::{Body, Cell, Column, Section, Table, Tone, tables};
 use crate::model::amounts::{CPU, MEMORY, PODS};
 use crate::model::units::{count, grouped, named, noun, some_of};
 use crate::query::headroom::{Headroom, LargestPod};
@@ -17,18 +16,11 @@ use crate::service::present::SpareNodesReport;
 use crate::service::reading::Applied;
 use crate::service::resilience::Resilience;
 
-fn workload(group: &PendingGroup) -> Cell {
-    Cell::new(format!("{}/{}", group.namespace, group.name)).link(workload_link(
-        &group.namespace,
-        &group.kind,
-        &group.name,
-    ))
-}
-
 /// One row for each group.
 pub fn pending_table(list: &List<PendingGroup>, now: Timestamp) -> Table {
     let row = |group: &PendingGroup| {
-        vec![workload(group), Cell::count(group.pods.len()), Cell::age(group.since, now), Cell::new(&group.headline)]
+        let workload = Cell::workload(&group.namespace, &group.kind, &group.name);
+        vec![workload, Cell::count(group.pods.len()), Cell::age(group.since, now), Cell::new(&group.headline)]
     };
     let columns = [Column::new("Workload"), Column::number("Pods"), Column::number("For"), Column::prose("Why")];
     Table::new(columns, list.items.iter().map(row)).or("No pod is waiting for a node.")

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::tables::workload_link;
+use super::cell::workload_link;
 use super::{Body, Cell, Column, Section, Table, Tone};
 use crate::model::amounts::{CPU, MEMORY, PODS, display_order};
 use crate::model::pod::Phase;

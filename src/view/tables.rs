@@ -1,7 +1,7 @@
 //! The tables of nodes, groups, namespaces and workloads.
 
 use super::capacity::has_limits;
-use super::cell::Bar;
+use super::cell::{Bar, workload_link};
 use super::{Cell, Column, Table, Tone};
 use crate::model::amounts::PODS;
 use crate::model::attribute::Attribute;
@@ -239,10 +239,6 @@ pub fn namespaces(list: &List<Namespace>, resources: &[Text], scope: &Params) ->
         .chain(holding_columns(resources))
         .chain([Column::new("Quota")]);
     Table::new(columns, list.items.iter().map(row)).paged(list.total).or("No pod holds a place here.").trimmed()
-}
-
-pub fn workload_link(namespace: &str, kind: &str, name: &str) -> String {
-    Params::default().with("namespace", namespace).with("workload", format!("{kind}/{name}")).url("/pods")
 }
 
 pub fn workloads(list: &List<Workload>, resources: &[Text]) -> Table {
