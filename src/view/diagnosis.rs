@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::cell::{Bar, nodes_with, workload_link};
-use super::{Body, Cell, Column, Section, Table, Tone};
+use super::{Cell, Column, Section, Table, Tone};
 use crate::model::units::{age, count, humane, percent, title};
 use crate::query::findings::{Finding, Severity, Subject};
 use crate::query::list::List;
@@ -52,11 +52,7 @@ pub fn findings(list: &List<Finding>) -> Vec<Section> {
             ("Effect", Cell::new(finding.effect)),
             ("What to do", Cell::new(finding.remedy)),
         ];
-        Section::new(
-            format!("finding-{index}"),
-            finding.title,
-            Body::Facts(facts.map(|(label, cell)| (label.into(), cell)).into()),
-        )
+        Section::facts(format!("finding-{index}"), finding.title, facts)
     };
     std::iter::once(findings_table(&list.items).section("findings", ""))
         .chain(list.items.iter().enumerate().map(detail))

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::what_if::tone;
-use super::{Body, Cell, Column, Section, Table, Tone, tables};
+use super::{Cell, Column, Section, Table, Tone, tables};
 use crate::model::amounts::{CPU, MEMORY, PODS};
 use crate::model::units::{count, grouped, named, noun, some_of};
 use crate::query::headroom::{Headroom, LargestPod};
@@ -47,12 +47,12 @@ pub fn pending(list: &List<PendingGroup>, now: Timestamp) -> Vec<Section> {
                 group.scheduler_message.as_ref().map_or_else(|| Cell::new("nothing yet").tone(Tone::Muted), Cell::code),
             ),
         ];
-        let facts = facts.into_iter().filter(|(_, cell)| !cell.is_blank()).map(|(label, cell)| (label.into(), cell));
+        let facts = facts.into_iter().filter(|(_, cell)| !cell.is_blank());
         let title = format!("{} {}/{}, {}", group.kind, group.namespace, group.name, count(group.pods.len(), "pod"));
         let link = Params::default()
             .with("pod", group.pods.first().map(ToString::to_string).unwrap_or_default())
             .url("/what-if");
-        Section::new(format!("pending-{index}"), title, Body::Facts(facts.collect())).more("Open as a what-if", link)
+        Section::facts(format!("pending-{index}"), title, facts).more("Open as a what-if", link)
     };
     std::iter::once(pending_table(list, now).paged(list.total).section("pending", ""))
         .chain(list.items.iter().enumerate().map(detail))
@@ -72,11 +72,11 @@ pub fn headroom(headroom: &Headroom) -> Section {
             let link = Params::default().with("shape", name).url("/history");
             Cell::new(format!("{} more {name}", grouped(*room))).link(link).tagged(*room == 0, "Full", Tone::Warn)
         };
-        facts.push(("Room for".into(), Cell::list(headroom.shapes.iter().map(room))));
+        facts.push(("Room for", Cell::list(headroom.shapes.iter().map(room))));
     }
-    facts.push(("Largest pod by CPU".into(), largest(&headroom.largest_by_cpu)));
+    facts.push(("Largest pod by CPU", largest(&headroom.largest_by_cpu)));
     if headroom.largest_by_memory != headroom.largest_by_cpu {
-        facts.push(("Largest by memory".into(), largest(&headroom.largest_by_memory)));
+        facts.push(("Largest by memory", largest(&headroom.largest_by_memory)));
     }
     let stranded = headroom.stranded.iter().map(|each| {
         let lacking = if each.for_want_of == PODS { "pod slots" } else { noun(each.for_want_of) };
@@ -85,11 +85,8 @@ pub fn headroom(headroom: &Headroom) -> Section {
             .link(link)
             .aside(format!("on {} out of {lacking}", count(each.nodes, "node")))
     });
-    facts.push((
-        "Stranded".into(),
-        if headroom.stranded.is_empty() { Cell::new("nothing") } else { Cell::list(stranded) },
-    ));
-    Section::new("headroom", "What still fits", Body::Facts(facts))
+    facts.push(("Stranded", if headroom.stranded.is_empty() { Cell::new("nothing") } else { Cell::list(stranded) }));
+    Section::facts("headroom", "What still fits", facts)
 }
 
 fn applied(manifest: &Option<Applied>) -> Vec<Cell> {

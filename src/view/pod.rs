@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::cell::workload_link;
-use super::{Body, Cell, Column, Section, Table, Tone};
+use super::{Cell, Column, Section, Table, Tone};
 use crate::model::amounts::{CPU, MEMORY, PODS, display_order};
 use crate::model::pod::Phase;
 use crate::model::units::title;
@@ -88,13 +88,7 @@ pub fn facts(pod: &Pod, now: Timestamp) -> Section {
         ("Age", Cell::age(pod.created, now)),
         ("Labels", Cell::list(pod.labels.iter().map(|(name, value)| Cell::code(format!("{name}={value}"))))),
     ];
-    Section::new(
-        "facts",
-        "Attributes",
-        Body::Facts(
-            facts.into_iter().filter(|(_, cell)| !cell.is_blank()).map(|(label, cell)| (label.into(), cell)).collect(),
-        ),
-    )
+    Section::facts("facts", "Attributes", facts.into_iter().filter(|(_, cell)| !cell.is_blank()))
 }
 
 pub fn arithmetic(pod: &Pod) -> Section {

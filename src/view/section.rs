@@ -184,6 +184,14 @@ impl Section {
         Self::new(id, title, Body::Lines(lines.into_iter().collect()))
     }
 
+    pub fn facts(
+        id: impl ToString,
+        title: impl ToString,
+        facts: impl IntoIterator<Item = (&'static str, Cell)>,
+    ) -> Self {
+        Self::new(id, title, Body::Facts(facts.into_iter().map(|(label, cell)| (label.to_owned(), cell)).collect()))
+    }
+
     pub fn note(self, note: impl ToString) -> Self {
         Self { note: note.to_string(), ..self }
     }

@@ -37,7 +37,7 @@ fn console(reading: &Reading, params: &Params) -> Result<Page, Problem> {
     }
     let example = |(title, query)| Cell::new(title).link(Params::default().with("query", query).url("/console"));
     sections.push(Section::lines("examples", "Examples", examples().map(example)));
-    let fields = graphql::root_fields().map(|(name, description)| (name.into(), Cell::new(description)));
-    sections.push(Section::new("fields", "What a query can start from", Body::Facts(fields.collect())).folded(true));
+    let fields = graphql::root_fields().map(|(name, description)| (name, Cell::new(description)));
+    sections.push(Section::facts("fields", "What a query can start from", fields).folded(true));
     Ok(Page::of(sections).action("The whole schema", "/schema.graphql"))
 }
