@@ -4,13 +4,13 @@ use askama::Template;
 use axum::http::{Method, StatusCode};
 use axum::response::{Html, IntoResponse, Response};
 
+use super::banners::{Banner, banner, banners};
 use super::form::{Control, Form};
 use super::{Page, Visit, views};
 use crate::model::origin::Source;
-use crate::model::units::{age, count, grouped, some_of};
+use crate::model::units::grouped;
 use crate::query::list::Window;
 use crate::service::{Cluster, EVERY, Fleet, Params, Problem, Reach, Reading};
-use crate::view::cell::clock;
 use crate::view::{Body, Cell, Column, Tone};
 use crate::web::assets;
 use crate::web::error::ApiError;
@@ -28,15 +28,6 @@ const NAVIGATION: [(&str, &str); 10] = [
     ("/history", "History"),
 ];
 const DEFAULT_PANEL_REFRESH: usize = 10;
-
-struct Banner {
-    tone: Tone,
-    label: &'static str,
-    text: String,
-    details: Vec<String>,
-    /// A label and an address, which is taken as it is.
-    link: Option<(&'static str, String)>,
-}
 
 /// The panel that shows the same as a page.
 struct Panel {
@@ -90,62 +81,6 @@ pub struct Layout {
     pulse: String,
     /// Whether the server is starting or busy, so that asking again may help.
     is_waiting: bool,
-}
-
-fn banner(tone: Tone, label: &'static str, text: String) -> Banner {
-    Banner { tone, label, text, details: Vec::new(), link: None }
-}
-
-fn banners(reading: &Reading, present: Option<String>, embedded: bool) -> Vec<Banner> {
-    let (info, coverage) = (reading.info(), &reading.snapshot.origin.coverage);
-    let ago = |time: jiff::Timestamp| age(jiff::Timestamp::now().as_second() - time.as_second());
-    let stale = info.stale_since.map(|since| {
-        banner(
-            Tone::Bad,
-            "Stale",
-            format!(
-                "This is the cluster as it was last seen. It has been stale since {} ({} ago): {}.",
-                clock(since),
-                ago(since),
-                info.stale_reason.as_deref().unwrap_or("")
-            ),
-        )
-    });
-    let past = info.past.then(|| Banner {
-        link: present.map(|present| ("Back to now", present)),
-        ..banner(
-            Tone::Info,
-            "Past",
-            format!("This is the cluster as it was at {}, {} ago.", clock(info.at), ago(info.at)),
-        )
-    });
-    let blind = coverage.blind_spots().map(|missing| banner(Tone::Warn, "Incomplete", missing.caveat()));
-    // A dump is expected to lack the other kinds. A live cluster lacks them for want of a permission.
-    let denied = coverage
-        .missing
-        .iter()
-        .filter(|missing| info.source == Source::Live && !coverage.blind_spots().any(|blind| blind == *missing));
-    let (kinds, reasons): (Vec<_>, _) = denied.map(|missing| (missing.kind.plural(), missing.reason.clone())).unzip();
-    let denied = (!kinds.is_empty() && !embedded).then(|| Banner {
-        details: reasons,
-        ..banner(
-            Tone::Info,
-            "Limited",
-            format!("Not all {} can be listed, so a what-if that needs them is unproven.", some_of(kinds, 3)),
-        )
-    });
-    let paused = info
-        .history_paused
-        .map(|reason| banner(Tone::Warn, "History is paused", format!("Nothing is being recorded: {reason}.")));
-    let broken = (!info.problems.is_empty()).then(|| Banner {
-        details: info.problems.clone(),
-        ..banner(
-            Tone::Warn,
-            "Skipped",
-            format!("{} could not be read, and may be missing from the totals.", count(info.problems.len(), "item")),
-        )
-    });
-    stale.into_iter().chain(past).chain(blind).chain(denied).chain(paused).chain(broken).collect()
 }
 
 /// Each cluster's link leads to the same page, unless that is about one of its nodes or pods.

@@ -1,6 +1,7 @@
 //! The pages. Each is a form and some sections, and any that has a panel name is served under
 //! `/embed` too.
 
+mod banners;
 mod capacity;
 mod console;
 mod diagnosis;
