@@ -1,10 +1,9 @@
 //! How full it is: the overview, nodes, groups, namespaces, workloads and pods.
 
-use super::form::{Control, Field, Form, Group};
+use super::form::{Field, Form, Group, key_choices, selectors_form};
 use super::history::gone;
 use super::{Page, View};
 use crate::model::amounts::{CPU, MEMORY};
-use crate::model::attribute::Attribute;
 use crate::model::units::title;
 use crate::model::{Key, Snapshot};
 use crate::query::findings::Severity;
@@ -14,8 +13,6 @@ use crate::view::cell::segment;
 use crate::view::{self, Cell, Section, Table, capacity, diagnosis, lists, tables};
 
 const OVERVIEW_ROWS: usize = 6;
-/// Labels with more values than this, such as the hostname, are not offered for grouping.
-const MOST_VALUES_OFFERED: usize = 200;
 
 pub const VIEWS: &[View] = &[
     View::new("/", "Overview", overview),
@@ -68,29 +65,14 @@ fn overview(reading: &Reading, params: &Params) -> Result<Page, Problem> {
     Ok(Page::of(sections).action("Embed a summary", scope.url("/summary")))
 }
 
-pub fn selectors_form(_: &Snapshot, params: &Params) -> Option<Form> {
-    Some(Form::get(vec![Group::selectors(params)], &["sort", "resources", "limit", "taints"]))
-}
-
-pub fn key_choices(snapshot: &Snapshot, chosen: &str) -> Control {
-    let is_offered =
-        |each: &groups::NodeKey| each.values <= MOST_VALUES_OFFERED && each.values < snapshot.nodes().len().max(3);
-    let offered = groups::keys(snapshot).into_iter().filter(is_offered).map(|each| each.key);
-    let mut keys: Vec<_> = offered.chain(Attribute::parse_list(chosen).unwrap_or_default()).collect();
-    keys.sort();
-    keys.dedup();
-    Control::Checks(keys.iter().map(|key| (key.to_string(), key.title().into())).collect())
-}
-
 fn resource_field(snapshot: &Snapshot, params: &Params) -> Field {
     let choices = nodes::resource_names(snapshot).iter().map(|name| (name.to_string(), title(name).into())).collect();
-    Field::line(params, "resources", "Resources", "").control(Control::Checks(choices))
+    Field::checks(params, "resources", "Resources", choices)
 }
 
 fn nodes_form(snapshot: &Snapshot, params: &Params) -> Option<Form> {
     let extras = |name, label| Field::select(params, name, label, [("", "Hidden"), ("true", "Shown")]);
-    let columns =
-        Field::line(params, "columns", "Fields and labels", "").control(key_choices(snapshot, params.text("columns")));
+    let columns = Field::checks(params, "columns", "Fields and labels", key_choices(snapshot, params.text("columns")));
     Some(Form::get(
         vec![
             Group::selectors(params),
@@ -150,7 +132,7 @@ fn node(reading: &Reading, params: &Params) -> Result<Page, Problem> {
 
 fn groups_form(snapshot: &Snapshot, params: &Params) -> Option<Form> {
     let params = &params.clone().or("by", groups::natural_key(snapshot));
-    let by = Field::line(params, "by", "Group by", "").control(key_choices(snapshot, params.text("by")));
+    let by = Field::checks(params, "by", "Group by", key_choices(snapshot, params.text("by")));
     Some(Form::get(
         vec![
             Group::new("", [by]),

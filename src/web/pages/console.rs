@@ -1,6 +1,6 @@
 //! A page on which to try GraphQL queries. It needs no script and nothing from another host.
 
-use super::form::{Control, Field, Form, Group};
+use super::form::{Field, Form, Group};
 use super::{Page, View};
 use crate::model::Snapshot;
 use crate::service::{Params, Problem, Reading};
@@ -18,10 +18,9 @@ fn examples() -> impl Iterator<Item = (&'static str, &'static str)> {
 
 fn form(_: &Snapshot, params: &Params) -> Option<Form> {
     let params = &params.clone().or("query", examples().next()?.1);
-    let area = |name, label, example| Field::line(params, name, label, example).control(Control::Area);
     let groups = vec![
-        Group::new("", [area("query", "Query", "")]),
-        Group::new("Variables", [area("variables", "As JSON", "{}")]),
+        Group::new("", [Field::area(params, "query", "Query", "")]),
+        Group::new("Variables", [Field::area(params, "variables", "As JSON", "{}")]),
     ];
     Some(Form { buttons: vec![("Run", "run")], ..Form::post(groups, "") })
 }

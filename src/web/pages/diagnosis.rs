@@ -1,7 +1,6 @@
 //! Where the trouble is and why: the node map, findings, suspects and usage.
 
-use super::capacity::{key_choices, selectors_form};
-use super::form::{Control, Field, Form, Group};
+use super::form::{Field, Form, Group, key_choices, selectors_form};
 use super::{Page, View};
 use crate::model::Snapshot;
 use crate::query::groups::natural_key;
@@ -22,13 +21,12 @@ pub const VIEWS: &[View] = &[
 
 fn map_form(snapshot: &Snapshot, params: &Params) -> Option<Form> {
     let params = &params.clone().or("by", natural_key(snapshot));
-    let Control::Checks(keys) = key_choices(snapshot, "") else { return None };
     let colours =
         [("requests", "Requests"), ("overcommit", "Overcommit"), ("usage", "Usage"), ("readiness", "Readiness")];
     let mut group = Group::new(
         "",
         [
-            Field::select(params, "by", "Group by", keys),
+            Field::select(params, "by", "Group by", key_choices(snapshot, "")),
             Field::select(params, "colour", "Colour by", colours),
             Field::resource(snapshot, params, "Resource", None),
         ],

@@ -1,9 +1,14 @@
 //! Forms, as data for the template.
 
 use crate::model::Snapshot;
+use crate::model::attribute::Attribute;
 use crate::model::units::title;
+use crate::query::groups;
 use crate::query::nodes::resource_names;
 use crate::service::Params;
+
+/// Labels with more values than this, such as the hostname, are not offered for grouping.
+const MOST_VALUES_OFFERED: usize = 200;
 
 pub struct Form {
     pub post: bool,
@@ -82,10 +87,7 @@ impl Group {
     }
 
     pub fn manifest_first(params: &Params) -> Self {
-        Self::new(
-            "Apply a manifest first",
-            [Field::line(params, "manifest", "Manifest", "YAML or JSON").control(Control::Area)],
-        )
+        Self::new("Apply a manifest first", [Field::area(params, "manifest", "Manifest", "YAML or JSON")])
     }
 
     pub fn is_filled(&self) -> bool {
@@ -100,6 +102,14 @@ impl Field {
 
     pub fn short(params: &Params, name: &'static str, label: &'static str, example: &'static str) -> Self {
         Self::line(params, name, label, example).control(Control::Short)
+    }
+
+    pub fn area(params: &Params, name: &'static str, label: &'static str, example: &'static str) -> Self {
+        Self::line(params, name, label, example).control(Control::Area)
+    }
+
+    pub fn checks(params: &Params, name: &'static str, label: &'static str, choices: Vec<(String, String)>) -> Self {
+        Self::line(params, name, label, "").control(Control::Checks(choices))
     }
 
     /// A value that is not among the choices is added to them, so that it is not lost.
@@ -134,4 +144,19 @@ impl Field {
     pub fn has(&self, choice: &str) -> bool {
         self.value.split(',').any(|each| each.trim() == choice)
     }
+}
+
+pub fn selectors_form(_: &Snapshot, params: &Params) -> Option<Form> {
+    Some(Form::get(vec![Group::selectors(params)], &["sort", "resources", "limit", "taints"]))
+}
+
+/// The node keys worth grouping by, and those in `chosen`, each with its label.
+pub fn key_choices(snapshot: &Snapshot, chosen: &str) -> Vec<(String, String)> {
+    let is_offered =
+        |each: &groups::NodeKey| each.values <= MOST_VALUES_OFFERED && each.values < snapshot.nodes().len().max(3);
+    let offered = groups::keys(snapshot).into_iter().filter(is_offered).map(|each| each.key);
+    let mut keys: Vec<_> = offered.chain(Attribute::parse_list(chosen).unwrap_or_default()).collect();
+    keys.sort();
+    keys.dedup();
+    keys.iter().map(|key| (key.to_string(), key.title().into())).collect()
 }

@@ -33,17 +33,13 @@ pub fn pod_groups(params: &Params) -> Vec<Group> {
         Field::short(params, "gang", "Gang minimum", "none"),
         Field::line(params, "pod", "Or a pod of the cluster", "namespace/name"),
     ];
-    let manifest = Field::line(
+    let manifest = Field::area(
         params,
         "manifest",
         "A workload, or the output of helm template or kustomize build. It takes the place of the fields above.",
         "YAML or JSON",
     );
-    vec![
-        Group::new("", pod),
-        Group::new("More about the pod", more),
-        Group::new("Paste a manifest", [manifest.control(Control::Area)]),
-    ]
+    vec![Group::new("", pod), Group::new("More about the pod", more), Group::new("Paste a manifest", [manifest])]
 }
 
 fn form(_: &Snapshot, params: &Params) -> Option<Form> {
