@@ -16,8 +16,7 @@ pub struct Map {
     /// `large` tiles have room for words, `medium` ones for a mark.
     pub size: &'static str,
     pub groups: Vec<(Cell, Vec<Tile>)>,
-    /// Classes, with their marks and meanings.
-    pub legend: Vec<(&'static str, &'static str, &'static str)>,
+    pub legend: Vec<Level>,
 }
 
 #[derive(Debug, Clone)]
@@ -28,7 +27,8 @@ pub struct Tile {
     pub mark: &'static str,
 }
 
-type Level = (&'static str, &'static str, &'static str);
+/// A class, with its mark and its meaning.
+pub type Level = (&'static str, &'static str, &'static str);
 
 const SHARES: [Level; 6] = [
     ("l1", "", "under 25%"),

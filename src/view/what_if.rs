@@ -181,7 +181,7 @@ fn workload(each: &WorkloadOutcome) -> Vec<Section> {
     sections
 }
 
-pub fn funnel(steps: &[FunnelStep]) -> Table {
+fn funnel(steps: &[FunnelStep]) -> Table {
     let all = steps.first().map_or(0, |step| step.removed + step.remaining);
     let left = |nodes: usize| Cell::count(nodes).with_bar(Bar::plain(nodes as f64 / all.max(1) as f64));
     let start = steps.first().map(|_| vec![Cell::new("all nodes"), Cell::default(), left(all)]);
@@ -191,7 +191,7 @@ pub fn funnel(steps: &[FunnelStep]) -> Table {
     Table::new([Column::new("Rule"), Column::number("Removed"), Column::bar("Left")], start.into_iter().chain(rows))
 }
 
-pub fn nodes(nodes: &[NodeFit]) -> Table {
+fn nodes(nodes: &[NodeFit]) -> Table {
     let mut plugins: Vec<_> = nodes
         .iter()
         .flat_map(|node| node.scores.iter())

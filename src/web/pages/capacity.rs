@@ -53,7 +53,7 @@ fn overview(reading: &Reading, params: &Params) -> Result<Page, Problem> {
     let (by, resources) = (reading.group_keys("")?, capacity::usual_resources(&summary.resources));
     let table = Table { paged: None, ..tables::groups(&groups, None, &by, &resources, &scope) }.unsorted();
     sections.push(table.section("groups", "Tightest groups").more("All groups", scope.url("/groups")));
-    sections.extend(super::history::recent(reading, &scope, "/", "-3d", "1h"));
+    sections.extend(super::history::recent(reading, &scope, "/"));
     sections.push(view::planning::headroom(&reading.headroom(&scope)?).half().more("Plan", "/plan"));
     let pending = view::planning::pending_table(&reading.pending_briefly(OVERVIEW_ROWS), reading.now());
     sections.push(pending.section("pending", "Pending pods").half().more("Causes and remedies", "/pending"));
@@ -120,7 +120,7 @@ fn node(reading: &Reading, params: &Params) -> Result<Page, Problem> {
         view::node::breakdown(&node),
         pods,
     ];
-    sections.extend(super::history::recent(reading, &Params::default().with("node", name), &path, "-3d", "1h"));
+    sections.extend(super::history::recent(reading, &Params::default().with("node", name), &path));
     sections.push(view::node::labels(&node));
     let what_if = |field: &str| Params::default().with(field, name).url("/what-if");
     Ok(Page::of(sections)

@@ -20,12 +20,12 @@ pub const VIEWS: &[View] = &[
 ];
 
 /// Small charts of CPU and memory for another page, once there is enough on record to draw.
-pub fn recent(reading: &Reading, subject: &Params, page: &str, from: &str, step: &str) -> Vec<Section> {
+pub fn recent(reading: &Reading, subject: &Params, page: &str) -> Vec<Section> {
     // Any other selection would have to be replayed, which is too slow for a side panel.
     let is_rolled_up = subject.filter().is_ok_and(|filter| filter.is_empty() || filter.single_group().is_some());
     let chart = |resource: &str| {
         let params = subject.clone().with("resource", resource);
-        let series = reading.series(&params.clone().with("from", from).with("step", step)).ok()?;
+        let series = reading.series(&params.clone().with("from", "-3d").with("step", "1h")).ok()?;
         let is_drawable = series.points.iter().filter(|point| point.coverage > 0.0).count() > 1;
         let chart = is_drawable.then(|| history::amounts_chart(&series, page, false))?;
         Some(

@@ -188,13 +188,11 @@ async fn serve(
 }
 
 fn download(page: &Page, id: &str) -> Result<Response, Problem> {
-    let section = page.sections.iter().find(|section| section.id == id && section.table().is_some());
-    let (section, table) = section
-        .and_then(|each| Some((each, each.table()?)))
-        .ok_or_else(|| Problem::not_found(format!("this page has no table {id:?}")))?;
+    let table = page.sections.iter().filter(|section| section.id == id).find_map(Section::table);
+    let table = table.ok_or_else(|| Problem::not_found(format!("this page has no table {id:?}")))?;
     let headers = [
         (header::CONTENT_TYPE, "text/csv; charset=utf-8".into()),
-        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"stowage-{}.csv\"", section.id)),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"stowage-{id}.csv\"")),
     ];
     Ok((headers, csv::render(table).map_err(Problem::internal)?).into_response())
 }
