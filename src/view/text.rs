@@ -40,7 +40,7 @@ fn facts(facts: &[(String, Cell)]) -> Vec<String> {
     facts.iter().map(|(label, cell)| format!("{}: {}", printable(label), words(cell))).collect()
 }
 
-/// Folded sections and charts are left out.
+/// Folded sections, charts and maps are left out.
 pub fn render(sections: &[Section]) -> String {
     let mut out = String::new();
     for section in sections.iter().filter(|section| !section.folded) {

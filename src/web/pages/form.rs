@@ -61,7 +61,7 @@ impl Group {
         Self { title, fields: fields.into_iter().collect() }
     }
 
-    /// The three ways to select nodes.
+    /// The ways to select nodes by name, label or field.
     pub fn selectors(params: &Params) -> Self {
         Self::new(
             "",
