@@ -1,5 +1,6 @@
 //! The command line: arguments, wiring and output.
 
+mod access;
 mod args;
 mod ask;
 mod data;
@@ -21,7 +22,7 @@ use clap::{CommandFactory, FromArgMatches};
 use self::args::{Arguments, Collect, Command, Serve};
 use self::log::{fail, warn};
 
-/// The answer is no: a what-if's verdict is not `fits`.
+/// The answer is no: a what-if does not fit, or a finding reaches `--fail-on`.
 const NO: u8 = 1;
 const ERROR: u8 = 2;
 /// Room for parsing the most deeply nested GraphQL query that is let in. Unused pages cost nothing.
@@ -67,7 +68,7 @@ async fn dispatch(command: Command) -> anyhow::Result<bool> {
         Command::Export(arguments) => store::export(arguments).await?,
         Command::Import(arguments) => store::import(arguments).await?,
         Command::Backup(arguments) => store::backup(arguments).await?,
-        Command::EmbedLink(arguments) => serve::embed_link(arguments)?,
+        Command::EmbedLink(arguments) => access::embed_link(arguments)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "stowage", &mut script);

@@ -1,4 +1,4 @@
-//! `stowage serve`, `stowage collect` and `stowage embed-link`.
+//! `stowage serve` and `stowage collect`.
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -6,47 +6,15 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use tokio::net::TcpListener;
 
-use super::args::{AccessFlags, Collect, EmbedLink, Recording, Serve};
+use super::access;
+use super::args::{Collect, Recording, Serve};
 use super::open::{Opened, Purpose, open};
-use super::{print, warn};
 use crate::history::{Archive, History, Retention};
-use crate::service::{Params, shapes};
-use crate::web::{self, Access, EmbedKey, Exposure, Proxy, Tokens};
+use crate::service::shapes;
+use crate::web;
 
 /// How long requests that are under way, and then the history, get to finish.
 const GRACE: Duration = Duration::from_secs(2);
-
-fn access(listen: SocketAddr, flags: AccessFlags) -> anyhow::Result<(Access, Exposure)> {
-    let access = Access {
-        tokens: flags.token_file.map(Tokens::open).transpose()?,
-        proxy: Some(Proxy { networks: flags.trusted_proxies, user_header: flags.proxy_user_header })
-            .filter(|proxy| !proxy.networks.is_empty()),
-        embed_key: flags.embed_key_file.map(EmbedKey::open).transpose()?,
-    };
-    let is_loopback = listen.ip().to_canonical().is_loopback();
-    ensure!(access.is_open() || !flags.no_auth, "--no-auth cannot go with --token-file or --trusted-proxies");
-    ensure!(
-        !access.is_open() || flags.no_auth || is_loopback,
-        "others can reach {listen}, so choose who gets in:
-  --token-file FILE          bearer tokens, with a sign-in page for browsers
-  --trusted-proxies ADDRESS  an authenticating proxy, such as oauth2-proxy
-  --no-auth                  everyone"
-    );
-    if flags.no_auth && !is_loopback {
-        warn("there is no sign-in, so anyone who can reach this address can read the cluster's nodes and pods");
-    }
-    let hosts = is_loopback.then_some(flags.allowed_hosts);
-    Ok((access, Exposure::new(hosts, &flags.frame_ancestors, &flags.cors_origins)?))
-}
-
-pub fn embed_link(EmbedLink { panel, embed_key_file, expires }: EmbedLink) -> anyhow::Result<()> {
-    let panels: Vec<_> = web::panels().collect();
-    ensure!(panels.iter().any(|path| path == panel.path()), "{} is no panel: use {}", panel.path(), panels.join(", "));
-    let until = jiff::Timestamp::now().checked_add(expires).context("--expires is too long")?;
-    let link = EmbedKey::open(embed_key_file)?.sign(panel.path(), Params::parse(panel.query().unwrap_or("")), until)?;
-    let origin = panel.scheme().zip(panel.authority()).map(|(scheme, host)| format!("{scheme}://{host}"));
-    Ok(print(format!("{}{link}\n", origin.unwrap_or_default()))?)
-}
 
 impl Recording {
     fn retention(&self) -> anyhow::Result<Retention> {
@@ -61,10 +29,9 @@ impl Recording {
 /// Keeps the fleet going until a signal comes, and then does `last` before history is flushed.
 async fn run(Opened { fleet, archive, .. }: &Opened, greeting: String, last: impl Future) -> anyhow::Result<()> {
     tokio::spawn(fleet.clone().keep_tidy());
-    fleet
-        .members()
-        .iter()
-        .for_each(|cluster| drop(tokio::spawn(shapes::keep_counting(fleet.clone(), cluster.clone()))));
+    for cluster in fleet.members().iter() {
+        tokio::spawn(shapes::keep_counting(fleet.clone(), cluster.clone()));
+    }
     let signal = stop_signal()?;
     super::log::announce(&greeting)?;
     signal.await;
@@ -91,7 +58,7 @@ pub async fn collect(Collect { recording, source, simulation }: Collect) -> anyh
 pub async fn serve(
     Serve { listen, memory_budget, recording, access: flags, source, simulation }: Serve,
 ) -> anyhow::Result<()> {
-    let ((access, exposure), retention) = (access(listen, flags)?, recording.retention()?);
+    let ((access, exposure), retention) = (access::from_flags(listen, flags)?, recording.retention()?);
     let mut settings = simulation.settings(source.demo)?;
     settings.memory_budget = memory_budget
         .map_or(Ok(settings.memory_budget), |size| size.value().try_into())
