@@ -106,31 +106,28 @@ impl Opening<'_> {
         if let Purpose::Serve(retention) | Purpose::Collect(retention) = self.purpose { Some(retention) } else { None }
     }
 
-    /// A single answer about the demo's past is recorded in a scratch folder, whatever the flags say.
     async fn record(&mut self, store: &str, name: &Text) -> anyhow::Result<History> {
-        let (data, lasts) = (&self.source.data, self.retention().is_some());
-        let archive = match (self.archive.take(), &self.source.database_url) {
-            (Some(archive), _) => archive,
-            (None, url) => {
-                let location = match url {
-                    Some(url) if lasts => Location::Database(url.clone()),
-                    _ if store == LIVE || data.data_dir.is_some() && lasts => {
-                        Location::Folder(data.folder()?.join(store))
-                    }
-                    _ => {
-                        let scratch = tempfile::Builder::new().prefix("stowage-").tempdir();
-                        Location::Folder(
-                            self.scratch
-                                .insert(scratch.context("cannot make a temporary folder: name one with --data-dir")?)
-                                .path()
-                                .into(),
-                        )
-                    }
-                };
-                Archive::open(location, self.retention().unwrap_or(Retention::ALL)).await?
-            }
+        let archive = match self.archive.take() {
+            Some(archive) => archive,
+            None => Archive::open(self.location(store)?, self.retention().unwrap_or(Retention::ALL)).await?,
         };
         Ok(self.archive.insert(archive).record(name).await?)
+    }
+
+    /// A single answer about the demo's past is recorded in a scratch folder, whatever the flags say.
+    fn location(&mut self, store: &str) -> anyhow::Result<Location> {
+        let (source, lasts) = (self.source, self.retention().is_some());
+        Ok(match &source.database_url {
+            Some(url) if lasts => Location::Database(url.clone()),
+            _ if store == LIVE || source.data.data_dir.is_some() && lasts => {
+                Location::Folder(source.data.folder()?.join(store))
+            }
+            _ => {
+                let scratch = tempfile::Builder::new().prefix("stowage-").tempdir();
+                let scratch = scratch.context("cannot make a temporary folder: name one with --data-dir")?;
+                Location::Folder(self.scratch.insert(scratch).path().into())
+            }
+        })
     }
 
     fn fixed(&self, mut snapshot: Snapshot) -> Feed {
