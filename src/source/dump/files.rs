@@ -34,22 +34,27 @@ pub fn cut(path: &Path, take: Take<'_>) -> io::Result<()> {
         cut_file(&label(path), File::open(path)?, true, take);
     } else {
         for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
-            let opened = entry.map_err(|error| (label(error.path().unwrap_or(path)), io::Error::from(error))).and_then(
-                |entry| {
+            match entry {
+                Ok(entry) if entry.file_type().is_file() && may_hold_objects(entry.path()) => {
                     let name = label(entry.path());
-                    if entry.file_type().is_file() && may_hold_objects(entry.path()) {
-                        let file = File::open(entry.path()).map_err(|error| (name.clone(), error))?;
-                        cut_file(&name, file, false, take);
+                    match File::open(entry.path()) {
+                        Ok(file) => cut_file(&name, file, false, take),
+                        Err(error) => take(problem(&name, error)),
                     }
-                    Ok(())
-                },
-            );
-            if let Err((name, error)) = opened {
-                take(Piece { file: name.into(), body: Body::Problem(error.to_string()) });
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    let name = label(error.path().unwrap_or(path));
+                    take(problem(&name, error.into()));
+                }
             }
         }
     }
     Ok(())
+}
+
+fn problem(name: &str, error: io::Error) -> Piece {
+    Piece { file: name.into(), body: Body::Problem(error.to_string()) }
 }
 
 #[derive(Clone, Copy)]
@@ -97,7 +102,7 @@ fn cut_file(name: &str, bytes: impl Read, is_named: bool, take: Take<'_>) {
 
 fn cut_part(name: &str, bytes: &mut dyn Read, place: Place<'_>, take: Take<'_>) {
     if let Err(error) = unwrap(name, bytes, place, take) {
-        take(Piece { file: name.into(), body: Body::Problem(error.to_string()) });
+        take(problem(name, error));
     }
 }
 

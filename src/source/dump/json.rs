@@ -2,8 +2,8 @@
 
 use std::io::{self, BufRead, Read};
 
-use super::MAX_OBJECT_BYTES;
 use super::piece::{Body, ListHint};
+use super::{LOGS_BEGIN, LOGS_END, MAX_OBJECT_BYTES};
 
 /// Takes values one after another: lists, bare arrays and single objects, with the container logs
 /// that `kubectl cluster-info dump` puts between them.
@@ -118,7 +118,7 @@ impl<R: BufRead> Cutter<'_, R> {
             let read = self.text.by_ref().take(MAX_OBJECT_BYTES as u64).read_until(b'\n', &mut line)?;
             // A log that lacks its last newline has the closing marker in mid-line.
             let line = String::from_utf8_lossy(&line);
-            in_logs = (in_logs || line.starts_with("==== START logs for ")) && !line.contains("==== END logs for ");
+            in_logs = (in_logs || line.starts_with(LOGS_BEGIN)) && !line.contains(LOGS_END);
             if read == 0 || !in_logs {
                 return Ok(());
             }

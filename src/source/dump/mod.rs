@@ -27,6 +27,10 @@ const MAX_DECODERS: usize = 4;
 /// Past this many, problems are only counted.
 const MAX_PROBLEMS: usize = 100;
 
+/// What `kubectl cluster-info dump` writes around a container's log.
+const LOGS_BEGIN: &str = "==== START logs for ";
+const LOGS_END: &str = "==== END logs for ";
+
 const HOW_TO_DUMP: &str = "To get a dump, run: kubectl get nodes,pods --all-namespaces -o json > cluster.json";
 
 #[derive(Debug, thiserror::Error)]

@@ -2,8 +2,8 @@
 
 use std::io::{self, BufRead, Read};
 
-use super::MAX_OBJECT_BYTES;
 use super::piece::{Body, ListHint};
+use super::{LOGS_BEGIN, LOGS_END, MAX_OBJECT_BYTES};
 
 pub fn cut(mut text: impl BufRead, emit: &mut dyn FnMut(Body)) -> io::Result<()> {
     let mut cutter =
@@ -16,8 +16,8 @@ pub fn cut(mut text: impl BufRead, emit: &mut dyn FnMut(Body)) -> io::Result<()>
         }
         let line = String::from_utf8_lossy(&line);
         // `kubectl cluster-info dump -o yaml` puts container logs between its documents.
-        if in_logs || line.starts_with("==== START logs for ") {
-            in_logs = !line.contains("==== END logs for ");
+        if in_logs || line.starts_with(LOGS_BEGIN) {
+            in_logs = !line.contains(LOGS_END);
             cutter.end_document();
         } else if !line.starts_with("Warning: ") {
             cutter.take(number, &line);
