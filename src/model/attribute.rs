@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 
 use serde::{Serialize, Serializer};
 
-use super::node::{BETA_REGION_LABEL, BETA_ZONE_LABEL, REGION_LABEL, ZONE_LABEL};
+use super::node::{BETA_REGION_LABEL, BETA_ZONE_LABEL, HOSTNAME_LABEL, INSTANCE_TYPE_LABEL, REGION_LABEL, ZONE_LABEL};
 use super::{Node, Text};
 
-const INSTANCE_TYPE_LABELS: [&str; 2] = ["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"];
+const INSTANCE_TYPE_LABELS: [&str; 2] = [INSTANCE_TYPE_LABEL, "beta.kubernetes.io/instance-type"];
 /// Where providers and autoscalers write a node's pool. The first that a node has counts.
 const POOL_LABELS: [&str; 14] = [
     "karpenter.sh/nodepool",
@@ -86,7 +86,7 @@ impl Attribute {
     pub fn all_of(node: &Node) -> impl Iterator<Item = (Self, &Text)> {
         let named = Self::NAMED.into_iter().filter_map(|key| key.of(node).map(|value| (key, value)));
         let labels = node.metadata.labels.iter().map(|(name, value)| (Self::Label(name.clone()), value));
-        let hostname = node.metadata.labels.get(super::node::HOSTNAME_LABEL);
+        let hostname = node.metadata.labels.get(HOSTNAME_LABEL);
         named.chain(labels).filter(move |(_, value)| *value != node.name() && Some(*value) != hostname)
     }
 

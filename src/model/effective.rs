@@ -46,8 +46,7 @@ impl Resize {
 
     /// Whether any container is booked differently from its spec.
     pub fn matters_to(&self, spec: &PodSpec) -> bool {
-        let running = spec.containers.iter().chain(spec.init_containers.iter().filter(|each| each.is_sidecar()));
-        running.into_iter().any(|each| *self.requests_of(each) != each.resources.requests)
+        spec.running_containers().any(|each| *self.requests_of(each) != each.resources.requests)
     }
 }
 

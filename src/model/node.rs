@@ -13,6 +13,7 @@ use super::{Meta, ResourceList, Text};
 pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 pub const REGION_LABEL: &str = "topology.kubernetes.io/region";
+pub const INSTANCE_TYPE_LABEL: &str = "node.kubernetes.io/instance-type";
 pub const BETA_ZONE_LABEL: &str = "failure-domain.beta.kubernetes.io/zone";
 pub const BETA_REGION_LABEL: &str = "failure-domain.beta.kubernetes.io/region";
 pub const NOT_READY_TAINT: &str = "node.kubernetes.io/not-ready";

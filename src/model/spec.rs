@@ -142,10 +142,14 @@ impl PodSpec {
         self.containers.iter_mut().chain(&mut self.init_containers)
     }
 
+    /// The regular containers and the sidecars.
+    pub fn running_containers(&self) -> impl Iterator<Item = &Container> {
+        self.containers.iter().chain(self.init_containers.iter().filter(|each| each.is_sidecar()))
+    }
+
     /// The ports that the pod holds on its node while it runs.
     pub fn host_ports(&self) -> impl Iterator<Item = &Port> {
-        let running = self.containers.iter().chain(self.init_containers.iter().filter(|each| each.is_sidecar()));
-        running.flat_map(|each| &each.ports).filter(|port| port.host_port > 0)
+        self.running_containers().flat_map(|each| &each.ports).filter(|port| port.host_port > 0)
     }
 
     pub fn tolerates(&self, taint: &Taint) -> bool {

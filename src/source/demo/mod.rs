@@ -14,7 +14,7 @@ use super::Event;
 use super::manifest::ManifestError;
 use crate::model::node::ZONE_LABEL;
 use crate::model::origin::Source;
-use crate::model::pod::Phase;
+use crate::model::pod::{POD_INDEX_LABEL, Phase};
 use crate::model::submission::Workload;
 use crate::model::usage::{Usage, Used};
 use crate::model::{Change, Kind, NodeState, Object, Pod, Snapshot, Text};
@@ -110,7 +110,7 @@ impl Demo {
         let mut waiting: Vec<_> = self.snapshot.waiting().cloned().collect();
         waiting.sort_by_key(|pod| std::cmp::Reverse((pod.shape.priority(), pod.shape.footprint().requests.memory)));
         waiting.iter().for_each(|pod| self.schedule(pod));
-        objects::with_usage(&self.snapshot).into_iter().for_each(|quota| _ = self.snapshot.put(quota));
+        objects::quotas(&self.snapshot).into_iter().for_each(|quota| _ = self.snapshot.put(quota));
     }
 
     /// Pods on a broken node are evicted and, with no kubelet to end them, stay terminating.
@@ -167,12 +167,7 @@ impl Demo {
             |state: &NodeState| state.pods.iter().filter(|other| Arc::ptr_eq(&other.shape, &pod.shape)).count();
         let is_exclusive =
             pod.spec().host_ports().next().is_some() || !pod.spec().affinity.pod_anti_affinity.required.is_empty();
-        let zone = pod
-            .own()
-            .labels
-            .get(crate::model::pod::POD_INDEX_LABEL)
-            .and_then(|index| index.parse::<usize>().ok())
-            .map(|index| ["zone-a", "zone-b", "zone-c"][index % 3]);
+        let zone = pod.own().labels.get(POD_INDEX_LABEL).and_then(|index| index.parse::<usize>().ok()).map(story::zone);
         let feasible = self.snapshot.nodes().iter().filter(|state| {
             pod.selects(&state.node)
                 && pod.spec().repelled_by(&state.node).is_none()

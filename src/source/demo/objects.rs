@@ -133,7 +133,7 @@ pub fn attach_limit(node: &Node) -> Object {
 }
 
 /// The quotas, each with what its namespace uses now.
-pub fn with_usage(snapshot: &Snapshot) -> Vec<Object> {
+pub fn quotas(snapshot: &Snapshot) -> Vec<Object> {
     let count = |quota: &std::sync::Arc<Quota>| {
         let used = Load::of(snapshot.cohorts(&quota.metadata.namespace).flat_map(|cohort| &cohort.pods)).requested;
         let mut quota = Quota::clone(quota);

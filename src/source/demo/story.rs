@@ -6,7 +6,9 @@ use std::f64::consts::TAU;
 
 use jiff::Timestamp;
 
-use crate::model::node::{HOSTNAME_LABEL, NOT_READY_TAINT, NodeInfo, REGION_LABEL, Taint, ZONE_LABEL};
+use crate::model::node::{
+    HOSTNAME_LABEL, INSTANCE_TYPE_LABEL, NOT_READY_TAINT, NodeInfo, REGION_LABEL, Taint, ZONE_LABEL,
+};
 use crate::model::spec::Effect;
 use crate::model::{Meta, Node, Quantity, ResourceList, Text};
 
@@ -97,15 +99,20 @@ pub fn nodes(hour: f64, time: impl Fn(f64) -> Timestamp) -> Vec<Node> {
     all.filter(|(pool, index)| joined(pool, *index) <= hour).map(node).collect()
 }
 
+/// A pool's nodes and a StatefulSet's pods both take the zones in turn.
+pub fn zone(index: usize) -> &'static str {
+    ["zone-a", "zone-b", "zone-c"][index % 3]
+}
+
 fn healthy(pool: &Pool, index: usize, joined: Timestamp) -> Node {
     let name = format!("{}-{:02}", pool.name, index + 1);
     let labels = [
         (HOSTNAME_LABEL, name.as_str()),
-        (ZONE_LABEL, ["zone-a", "zone-b", "zone-c"][index % 3]),
+        (ZONE_LABEL, zone(index)),
         (REGION_LABEL, "north-1"),
         ("kubernetes.io/os", "linux"),
         ("kubernetes.io/arch", "amd64"),
-        ("node.kubernetes.io/instance-type", pool.instance_type),
+        (INSTANCE_TYPE_LABEL, pool.instance_type),
         ("pool", pool.name),
     ];
     let sizes = |cpu_reserved: i64, memory_reserved: i64, storage: i64| -> ResourceList {
