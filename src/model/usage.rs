@@ -18,7 +18,7 @@ pub struct Used {
 pub struct Usage {
     /// Whether the cluster has been asked for it.
     pub is_asked: bool,
-    /// When the newest node was measured.
+    /// When the newest node was measured or, with no nodes, the newest pod.
     pub at: Option<Timestamp>,
     pub nodes: HashMap<Text, Used>,
     pub pods: HashMap<Key, Used>,
