@@ -18,6 +18,7 @@ mod series;
 mod sqlite;
 mod store;
 mod task;
+mod walk;
 mod writer;
 
 #[cfg(test)]
@@ -34,7 +35,6 @@ pub use self::prune::Retention;
 pub use self::reader::{Reader, Span};
 pub use self::recorder::{Archive, History, Moment};
 pub use self::roller::{COARSE, FINE, FINE_KEPT};
-
 pub use self::store::{Location, Store};
 
 #[derive(Debug, thiserror::Error)]
