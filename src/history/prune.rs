@@ -9,8 +9,9 @@ use super::roller::{COARSE, FINE, FINE_KEPT};
 use super::rollup::BUCKETS_PER_ROW;
 use super::store::{Share, Turn};
 
-/// At most this many blobs, and this many pages, go in one step.
+/// How many checkpoint parts of a cluster go in one step. Four times as many log rows do.
 const LARGE_ROWS: i64 = 16;
+/// The same for rollups of one width.
 const SMALL_ROWS: i64 = 2000;
 const VACUUM: &str = "PRAGMA incremental_vacuum(1024)";
 

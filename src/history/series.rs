@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::roller::{COARSE, FINE, FINE_KEPT, Roller, Rollers, is_kept};
 use super::{Reader, Result, rollup, sampler};
 use crate::model::Snapshot;
+use crate::model::node_filter::NodeFilter;
 use crate::model::series::{Bucket, Sample, Subject};
 
 /// A subject's buckets that the writer has not stored yet, and the time from which they take over.
@@ -44,12 +45,10 @@ impl Reader {
         deadline: Option<Instant>,
     ) -> Result<Vec<Bucket>> {
         let spans = self.spans().await?;
-        let group = if let Subject::Group(key, value) = subject {
-            Some(crate::model::node_filter::NodeFilter::of_group(key, value))
-        } else {
-            None
+        let subject = &match subject {
+            Subject::Group(key, value) => Subject::Selection(NodeFilter::of_group(key, value)),
+            other => other.clone(),
         };
-        let subject = &group.map_or_else(|| subject.clone(), Subject::Selection);
         let selection = if let Subject::Selection(filter) = subject { Some(filter) } else { None };
         let (mut roller, mut previous, mut since) = (Roller::new(step, from), Snapshot::default(), from);
         roller.add(&Subject::Cluster, &Sample::default());
@@ -64,7 +63,7 @@ impl Reader {
         Ok(into_steps(&roller.unstored(subject).1, &roller.unstored(&Subject::Cluster).1, step))
     }
 
-    /// The rollers as the writer had them at the end of the record, and the state then.
+    /// The rollers as the writer had them at the end of the record.
     pub(super) async fn resume_rollers(&mut self, starts: [i64; 2]) -> Result<Rollers> {
         let (spans, mut rollers) = (self.spans().await?, Rollers::new(starts));
         let (mut previous, mut since) = (Snapshot::default(), starts[0].min(starts[1]));

@@ -1,5 +1,5 @@
-//! The questions, each a pure function of a snapshot. Pages, REST, GraphQL and the command line
-//! all show these same results.
+//! The questions, each a pure function of snapshots or of what history holds. Pages, REST, GraphQL
+//! and the command line all show these same results.
 
 pub mod changes;
 pub mod findings;

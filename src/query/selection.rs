@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::pods::PodFilter;
 use super::resources::{Resource, Totals, find_resource};
-use super::sort::{FIELDS, Read, split_field};
+use super::sort::{Read, field_names, split_field};
 use crate::model::amounts::amount_of;
 use crate::model::node_filter::NodeFilter;
 use crate::model::usage::Used;
@@ -62,7 +62,7 @@ pub struct Threshold {
 #[derive(Debug, thiserror::Error)]
 #[error(
     "cannot read the threshold {text:?}: write up to {MAX_THRESHOLDS} such as cpu>80% or memory.idle<2Gi, with a resource ({resources}) and an optional .FIELD ({fields})",
-    fields = FIELDS.map(|(name, _)| name).join(", ")
+    fields = field_names()
 )]
 pub struct BadThreshold {
     text: String,

@@ -13,7 +13,7 @@ fn number(amount: i64) -> f64 {
     amount as f64
 }
 
-/// What may follow a resource's name. With none, it is `allocation`.
+/// What may follow a resource's name. With none, a sort is by `allocation`.
 pub const FIELDS: [(&str, Read); 11] = [
     ("allocation", |each| each.allocation),
     ("overcommit", |each| each.overcommit),
@@ -27,6 +27,10 @@ pub const FIELDS: [(&str, Read); 11] = [
     ("unlimited", |each| Some(number(each.unlimited))),
     ("used", |each| each.used.map(number)),
 ];
+
+pub fn field_names() -> String {
+    FIELDS.map(|(name, _)| name).join(", ")
+}
 
 /// `memory.idle` as its resource and its field.
 pub fn split_field(key: &str) -> (&str, Option<(&'static str, Read)>) {
@@ -88,12 +92,7 @@ impl Sort {
             return Ok(Self { by: SortKey::Figure(resource.clone(), field.unwrap_or(FIELDS[0]).1), descending });
         }
         let choices = columns.join(", ") + if attributes { ", a node key" } else { "" };
-        Err(BadSort {
-            text: text.into(),
-            choices,
-            resources: resources.join(", "),
-            fields: FIELDS.map(|(name, _)| name).join(", "),
-        })
+        Err(BadSort { text: text.into(), choices, resources: resources.join(", "), fields: field_names() })
     }
 
     /// Rows that tie keep the order that they come in.

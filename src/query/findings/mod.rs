@@ -93,17 +93,10 @@ pub fn find(snapshot: &Snapshot, filter: &NodeFilter) -> Vec<Finding> {
         cases.sort_by_key(|(severity, _)| *severity);
         for alike in cases.chunk_by(|a, b| a.0 == b.0) {
             let (severity, Case { subject, evidence }) = alike[0].clone();
-            let more = if alike.len() > 1 {
-                format!(
-                    " There {} like it.",
-                    if alike.len() == 2 {
-                        "is 1 more".into()
-                    } else {
-                        format!("are {}", count(alike.len() - 1, "other"))
-                    }
-                )
-            } else {
-                String::new()
+            let more = match alike.len() - 1 {
+                0 => String::new(),
+                1 => " There is 1 more like it.".into(),
+                others => format!(" There are {} like it.", count(others, "other")),
             };
             let cases = alike.iter().take(MOST_CASES).map(|(_, case)| case.clone()).collect();
             findings.push(Finding {
