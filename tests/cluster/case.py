@@ -16,6 +16,7 @@ from scripts.agreement.plane import Plane, control_plane, wait_for
 from . import ports
 from .stowage import Placements, Server, run
 
+ROOT = Path(__file__).resolve().parent.parent.parent
 NAMESPACE = "shop"
 NODES = ["node-a", "node-b"]
 

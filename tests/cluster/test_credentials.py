@@ -2,7 +2,9 @@
 
 import json
 import time
+from pathlib import Path
 
+from scripts.agreement.objects import Json
 from scripts.agreement.plane import wait_for
 
 from .accounts import ACCOUNTS, EVERY_KIND, Accounts
@@ -11,6 +13,11 @@ from .stowage import run
 
 
 class Credentials(OutageCase, Accounts):
+    def kubeconfig_as(self, user: Json) -> Path:
+        path = self.kubeconfig("config", lab=(None, ""))
+        path.write_text(json.dumps({**json.loads(path.read_text()), "users": [{"name": "lab", "user": user}]}))
+        return path
+
     def test_a_token_is_revoked_and_a_new_one_is_saved(self) -> None:
         server = self.start(token=self.token_for(EVERY_KIND))
         self.api.call("DELETE", f"{ACCOUNTS}/reader")
@@ -41,20 +48,14 @@ class Credentials(OutageCase, Accounts):
         self.assert_heals(server, "the permission was given back", since, during)
 
     def test_a_token_file_may_end_in_a_newline_and_a_listed_kubeconfig_be_absent(self) -> None:
-        path = self.kubeconfig("config", lab=(None, ""))
+        path = self.kubeconfig_as({"tokenFile": "token"})
         (self.folder / "token").write_text(f"{self.api.token}\n")
-        path.write_text(
-            json.dumps({**json.loads(path.read_text()), "users": [{"name": "lab", "user": {"tokenFile": "token"}}]})
-        )
         done = run(self.folder / f"absent:{path}", "nodes")
         self.assertIn("node-a", done.stdout, done.stderr)
 
     def test_what_a_failing_plugin_prints_is_not_repeated(self) -> None:
-        path = self.kubeconfig("config", lab=(None, ""))
         for ending, told in (("exit 3", "plugin ended with exit status: 3"), ("echo ']'", "no ExecCredential")):
             script = ["-c", f"echo {{token: hush}}$((6*7)); {ending}"]
             plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": script}
-            path.write_text(
-                json.dumps({**json.loads(path.read_text()), "users": [{"name": "lab", "user": {"exec": plugin}}]})
-            )
+            path = self.kubeconfig_as({"exec": plugin})
             self.assertEqual([part in run(path, "nodes").stderr for part in (told, "hush")], [True, False])

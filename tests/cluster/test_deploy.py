@@ -3,16 +3,14 @@
 import json
 import secrets
 import subprocess
-from pathlib import Path
 
 from scripts.agreement.objects import Json, name_of, obj
 from scripts.postgres import postgres
 
 from . import ports
-from .case import NAMESPACE, OwnClusterCase, node, pod
+from .case import NAMESPACE, ROOT, OwnClusterCase, node, pod
 from .stowage import Process, Server, binary
 
-ROOT = Path(__file__).resolve().parent.parent.parent
 ACCOUNT = "system:serviceaccount:stowage:stowage"
 
 

@@ -5,17 +5,15 @@ import re
 import shutil
 import subprocess
 import urllib.request
-from pathlib import Path
 
 from scripts.agreement.objects import ZONE, obj, plain_spec, workload
 from scripts.postgres import postgres
 
-from .case import NAMESPACE, OwnClusterCase, node, pod
+from .case import NAMESPACE, ROOT, OwnClusterCase, node, pod
 from .ports import POSTGRES, free_port
 from .sockets import subscribe
 from .stowage import binary, child_environment
 
-ROOT = Path(__file__).resolve().parent.parent.parent
 # Commands that are not run here, by how they begin.
 ELSEWHERE = {
     "cargo test": ".ci/run runs it",

@@ -8,7 +8,7 @@ import socket
 import sqlite3
 import time
 
-from scripts.agreement.objects import HOST, name_of, obj, plain_spec, workload
+from scripts.agreement.objects import HOST, hard_spread, name_of, obj, plain_spec, workload
 from scripts.agreement.plane import Plane, control_plane, wait_for
 from scripts.bench.tools import Cost
 from scripts.big_cluster import fill_etcd, objects
@@ -114,12 +114,11 @@ class Strain(ClusterCase):
 
     def test_heavy_simulations_queue_or_are_refused_and_stop_when_their_clients_leave(self) -> None:
         server = self.serve("--time-budget", "1h")
-        own = {"labelSelector": {"matchLabels": {"app": "probe"}}, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
         # A hard constraint among roomy nodes has a hundred million pods placed one by one.
         spec = {
             **plain_spec("1m", "1Mi"),
             "nodeSelector": {"size": "huge"},
-            "topologySpreadConstraints": [{**own, "topologyKey": HOST}],
+            "topologySpreadConstraints": [hard_spread({"app": "probe"}, HOST)],
         }
         manifest = json.dumps(workload("Deployment", "probe", NAMESPACE, {"app": "probe"}, spec))
         nodes = [

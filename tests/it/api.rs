@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, Patch, Server, assert_mentions, each, expect, list, node, pod, workload};
+use crate::support::{Home, Patch, Server, assert_mentions, each, expect, list, node, pod, wait_for, workload};
 
 fn cluster() -> [Value; 4] {
     [node("a", "2", "a"), node("b", "4", "b"), node("c", "8", "b"), pod("p", "b", "1")]
@@ -96,10 +96,7 @@ fn paging_neither_repeats_nor_drops_rows_while_the_cluster_changes() {
     let (at, mut walked) = (page["snapshot"]["at"].as_str().unwrap().to_owned(), Vec::new());
     let names = |page: &Value| each(&page["items"], "name").as_array().unwrap().clone();
     let whole = names(&server.get(&format!("/pods?limit=5000&largest=cpu&at={at}")));
-    assert!((0..1200).any(|_| {
-        std::thread::sleep(std::time::Duration::from_millis(50));
-        names(&server.get("/pods?limit=5000&largest=cpu")) != whole
-    }));
+    wait_for("a change", || names(&server.get("/pods?limit=5000&largest=cpu")) != whole);
     while let Some(cursor) = page["next"].as_str() {
         walked.extend(names(&page));
         page = server.get(&format!("/pods?limit=200&largest=cpu&cursor={cursor}"));

@@ -1,6 +1,6 @@
 //! Replays the decisions that were recorded from a real kube-scheduler.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -16,12 +16,7 @@ fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 fn sorted<'a>(names: impl IntoIterator<Item = &'a Value>) -> Vec<&'a str> {
-    names
-        .into_iter()
-        .map(|name| name.as_str().unwrap())
-        .collect::<std::collections::BTreeSet<_>>()
-        .into_iter()
-        .collect()
+    names.into_iter().map(|name| name.as_str().unwrap()).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 fn items(array: &Value) -> &[Value] {

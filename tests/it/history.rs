@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, Patch, assert_mentions, each, expect, list, node, pod, replica};
+use crate::support::{Home, Patch, assert_mentions, each, expect, list, node, pod, replica, wait_for};
 
 fn dated_dumps() -> Home {
     let upgraded = node("a", "8", "a").with("status: {nodeInfo: {kernelVersion: '7'}, conditions: []}");
@@ -137,8 +137,5 @@ fn the_demo_has_two_weeks_of_history_and_keeps_changing() {
     assert_mentions(&expect(404, server.text("/api/v1/summary?at=-15d"))["detail"], &["before the record"]);
     let newest = || server.get("/pods?limit=5000&namespace=shop")["items"].clone();
     let before = newest();
-    assert!((0..600).any(|_| {
-        std::thread::sleep(std::time::Duration::from_millis(100));
-        newest() != before
-    }));
+    wait_for("a change", || newest() != before);
 }

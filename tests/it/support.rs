@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -89,7 +90,7 @@ impl Home {
 
 pub struct Server {
     pub address: String,
-    pub agent: ureq::Agent,
+    agent: ureq::Agent,
     child: Child,
     home: Option<Home>,
 }
@@ -228,6 +229,16 @@ pub fn workload(kind: &str, app: &str, replicas: u32, cpu: &str) -> Value {
         json!({"metadata": {"labels": {"app": app}}, "spec": {"containers": pod("", "", cpu)["spec"]["containers"]}});
     json!({"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": app},
            "spec": {"replicas": replicas, "selector": {"matchLabels": {"app": app}}, "template": template}})
+}
+
+/// Waits for about a minute at most.
+#[track_caller]
+pub fn wait_for(what: &str, condition: impl Fn() -> bool) {
+    let came = (0..1200).any(|_| {
+        std::thread::sleep(Duration::from_millis(50));
+        condition()
+    });
+    assert!(came, "gave up waiting for {what}");
 }
 
 /// One field of each object of an array.

@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, Server, assert_mentions, node, replica};
+use crate::support::{Home, Server, assert_mentions, node, replica, wait_for};
 
 fn metrics(resource: &str) -> Value {
     let usage = |cpu: &str, memory: &str| json!({"cpu": cpu, "memory": memory});
@@ -53,11 +53,10 @@ fn served(serves_metrics: bool) -> Server {
     });
     let kubeconfig = json!({"current-context": "c", "clusters": [cluster], "contexts": [{"name": "c", "context": {"cluster": "c"}}]});
     let server = Server::in_home(Home::new().with("kubeconfig", kubeconfig.to_string()), "--kubeconfig kubeconfig");
-    assert!((0..1200).any(|_| {
-        std::thread::sleep(std::time::Duration::from_millis(50));
+    wait_for("a measurement", || {
         let (status, body) = server.text("/api/v1/summary");
         status == 200 && !body.contains("not been measured yet")
-    }));
+    });
     server
 }
 
