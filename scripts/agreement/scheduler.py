@@ -37,6 +37,13 @@ def configuration(profile: Json) -> Json:
     }
 
 
+def scheduler_tls() -> ssl.SSLContext:
+    """Verifies nothing: the scheduler signs its own certificate, in memory."""
+    tls = ssl.create_default_context()
+    tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    return tls
+
+
 def _about(line: Json, pod: Json, role: str = "pod") -> bool:
     return isinstance(line.get(role), dict) and line[role].get("name") == name_of(pod)
 
@@ -50,9 +57,7 @@ class Scheduler:
         self.api, self.port, self.process, self.log = plane.api, plane.port + 3, process, log
         self.partial = ""
         self.lines: list[Json] = []
-        tls = ssl.create_default_context()
-        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE  # it signs its own certificate, in memory
-        self.link = http.client.HTTPSConnection("127.0.0.1", self.port, context=tls, timeout=30)
+        self.link = http.client.HTTPSConnection("127.0.0.1", self.port, context=scheduler_tls(), timeout=30)
 
     def _page(self, path: str) -> str | None:
         try:

@@ -2,37 +2,34 @@
 
 import json
 import re
-import ssl
 import subprocess
 import urllib.request
 
-from ..agreement.objects import HOST, ZONE, Json, obj, plain_spec
+from ..agreement.objects import ZONE, Json, apart, hard_spread, obj, plain_spec
 from ..agreement.plane import Plane, control_plane, environment, wait_for
+from ..agreement.scheduler import scheduler_tls
 from ..big_cluster import fill_etcd, objects
 from .server import serving_cost
 from .tools import FOLDER, PODS_PER_NODE, Cost, cargo_bench, dump
 
 NODES, PORT, PROBES = 1000, 17000, 50
-OWN = {"labelSelector": {"matchLabels": {"app": "probe"}}}
+LABELS = {"app": "probe"}
 CONSTRAINTS: dict[str, Json] = {
     "Deciding one pod": {},
     "With spread and anti-affinity": {
-        "topologySpreadConstraints": [{**OWN, "topologyKey": ZONE, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}],
-        "affinity": {
-            "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{**OWN, "topologyKey": HOST}]}
-        },
+        "topologySpreadConstraints": [hard_spread(LABELS, ZONE)],
+        "affinity": apart(LABELS),
     },
 }
 
 
 def probe(name: str, constraints: Json) -> Json:
-    return obj("Pod", name, "default", labels={"app": "probe"}, spec={**plain_spec("500m", "1Gi"), **constraints})
+    return obj("Pod", name, "default", labels=LABELS, spec={**plain_spec("500m", "1Gi"), **constraints})
 
 
 def decisions(plane: Plane) -> tuple[float, float]:
     """How many pods the scheduler has decided, and the seconds that its algorithm took for them."""
-    tls = ssl.create_default_context()
-    tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE  # it signs its own certificate, in memory
+    tls = scheduler_tls()
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls))
     with opener.open(f"https://127.0.0.1:{plane.port + 3}/metrics") as reply:
         found = dict(re.findall(r"scheduling_algorithm_duration_seconds_(\w+) (\S+)", reply.read().decode()))

@@ -35,7 +35,7 @@ def _placement(entry: Json, answer: Json) -> Check:
 
 
 def _failure(entry: Json, answer: Json) -> Findings:
-    # Older recordings hold a second full stop where no tail follows.
+    # Some recordings hold a second full stop where no tail follows.
     yield Check("message", entry["message"].rstrip(".") + ".", answer.get("message"))
     if "messageRest" in entry:
         yield Check("messageRest", entry["messageRest"], answer.get("messageRest") or "")
