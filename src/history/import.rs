@@ -1,7 +1,7 @@
 //! Adds a dump to a history as one moment, wherever it falls among the others.
 
 use super::record::Encoder;
-use super::roller::{COARSE, FINE, Rollers};
+use super::roller::Rollers;
 use super::store::Turn;
 use super::writer::{begin_span, put_checkpoint};
 use super::{HistoryError, Reader, Result, Store, rollup, sampler};
@@ -26,7 +26,7 @@ pub async fn import(store: &Store, turn: &mut Turn, snapshot: &Snapshot) -> Resu
         put_checkpoint(&mut transaction, cluster, at, true, &mut Encoder::default(), snapshot).await?;
     }
     begin_span(&mut transaction, cluster, at).await?;
-    let starts = [FINE, COARSE].map(|width| at - at.rem_euclid(width));
+    let starts = Rollers::starts(at);
     let watermarks = rollup::watermarks(&mut transaction, cluster).await?.unwrap_or(starts);
     let mut rollers = Rollers::new(starts);
     rollers.add(&sampler::deltas(&Snapshot::default(), snapshot, None));

@@ -103,6 +103,11 @@ impl Roller {
 pub struct Rollers(pub [Roller; 2]);
 
 impl Rollers {
+    /// The start of the fine and of the coarse bucket that hold a moment.
+    pub fn starts(at: i64) -> [i64; 2] {
+        [FINE, COARSE].map(|width| at - at.rem_euclid(width))
+    }
+
     /// `starts` is for the fine and the coarse roller.
     pub fn new(starts: [i64; 2]) -> Self {
         let mut rollers = [Roller::new(FINE, starts[0]), Roller::new(COARSE, starts[1])];

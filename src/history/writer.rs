@@ -6,7 +6,7 @@ use sqlx::AnyConnection;
 
 use super::bytes::pack;
 use super::record::{Encoder, put_frame};
-use super::roller::{COARSE, FINE, Rollers};
+use super::roller::{FINE, Rollers};
 use super::store::Turn;
 use super::{Moment, Reader, Result, Span, Store, rollup, sampler};
 use crate::model::{Snapshot, Text};
@@ -43,7 +43,7 @@ pub struct Writer {
     checkpoint_at: i64,
     changes_since_checkpoint: usize,
     /// A checkpoint is also due at this age, so that old history can be dropped.
-    pub longest_segment: i64,
+    longest_segment: i64,
     tail: Tail,
     rollers: SharedRollers,
     watermarks: Option<[i64; 2]>,
@@ -188,8 +188,7 @@ impl Writer {
         let deltas = is_new.then(|| sampler::deltas(&before, snapshot, None));
         {
             let mut rollers = lock(&self.rollers);
-            let rollers =
-                rollers.get_or_insert_with(|| Rollers::new([FINE, COARSE].map(|width| at - at.rem_euclid(width))));
+            let rollers = rollers.get_or_insert_with(|| Rollers::new(Rollers::starts(at)));
             rollers.cover(covered, at.min(until + 1));
             deltas.inspect(|deltas| rollers.add(deltas));
             rollers.cover(at, until + 1);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::controller::Controller;
+use super::differing::differing;
 use super::policy::{Budget, LimitRange, Namespace, PriorityClass, Quota, RuntimeClass, Service};
 use super::storage::{Attachment, Claim, CsiDriver, CsiNode, PersistentVolume, StorageCapacity, StorageClass};
 use super::{Key, Meta, Node, Pod, Text};
@@ -227,38 +228,5 @@ impl Objects {
             _ => return None,
         }
         .get(namespace, name)
-    }
-}
-
-/// Walks two sequences that are sorted by `order`, and reports each item that came, went or changed.
-pub(super) fn differing<'a, T: PartialEq + 'a>(
-    before: impl Iterator<Item = &'a T>,
-    after: impl Iterator<Item = &'a T>,
-    order: impl Fn(&T, &T) -> std::cmp::Ordering,
-    found: impl FnMut(Option<&'a T>, Option<&'a T>),
-) {
-    differing_by(before, after, T::eq, order, found);
-}
-
-pub(super) fn differing_by<'a, T: 'a>(
-    before: impl Iterator<Item = &'a T>,
-    after: impl Iterator<Item = &'a T>,
-    is_same: impl Fn(&T, &T) -> bool,
-    order: impl Fn(&T, &T) -> std::cmp::Ordering,
-    mut found: impl FnMut(Option<&'a T>, Option<&'a T>),
-) {
-    let (mut before, mut after) = (before.peekable(), after.peekable());
-    loop {
-        let side = match (before.peek(), after.peek()) {
-            (None, None) => return,
-            (Some(old), Some(new)) if is_same(old, new) => {
-                before.next();
-                after.next();
-                continue;
-            }
-            (Some(old), Some(new)) => order(old, new),
-            (old, _) => old.is_none().cmp(&old.is_some()),
-        };
-        found(before.next_if(|_| side.is_le()), after.next_if(|_| side.is_ge()));
     }
 }

@@ -42,6 +42,7 @@ pub mod attribute;
 pub mod cohort;
 pub mod compact;
 pub mod controller;
+mod differing;
 pub mod effective;
 pub mod kind;
 pub mod layout;

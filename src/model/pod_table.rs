@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 
-use super::kind::differing;
+use super::differing::differing;
 use super::{Pod, Text};
 
 const SHARDS: usize = 1024;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::cohort::Cohort;
-use super::kind::{Objects, differing_by};
+use super::differing::differing_by;
+use super::kind::Objects;
 use super::layout::{Domains, ImageHolders, Layout};
 use super::memo::Memo;
 use super::origin::Origin;

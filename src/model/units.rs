@@ -1,6 +1,6 @@
 //! Amounts, counts and spans of time in words that people read at a glance.
 
-use super::amounts::{CPU, MEMORY, PODS, STORAGE, is_bytes};
+use super::amounts::{Amounts, CPU, MEMORY, PODS, STORAGE, is_bytes};
 
 const BYTE_UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 
@@ -119,6 +119,13 @@ pub fn some_of<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> 
         Some(last) if !shown.is_empty() => format!("{} and {last}", shown.join(", ")),
         last => last.unwrap_or_default(),
     }
+}
+
+/// `250m CPU and 64 MiB memory`.
+pub fn amounts(amounts: &Amounts) -> String {
+    let words =
+        some_of(amounts.non_zero().filter(|(name, _)| *name != PODS).map(|(name, amount)| named(name, amount)), 5);
+    if words.is_empty() { "nothing".into() } else { words }
 }
 
 #[cfg(test)]

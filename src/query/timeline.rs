@@ -3,11 +3,10 @@
 use jiff::Timestamp;
 
 use super::changes::field_changes;
-use crate::model::amounts::PODS;
 use crate::model::answer_types;
 use crate::model::attribute::Attribute;
-use crate::model::units::{named, some_of};
-use crate::model::{Amounts, Node, Object, Pod};
+use crate::model::units::amounts;
+use crate::model::{Node, Object, Pod};
 
 answer_types! {
     /// What history holds of one node or pod.
@@ -53,13 +52,6 @@ pub fn tell(states: &[(Timestamp, Option<Object>)], record_began: Option<Timesta
     }
     let is_gone = states.last().is_some_and(|(_, state)| state.is_none());
     Timeline { events, last_seen: states.iter().rfind(|(_, state)| is_gone && state.is_some()).map(|(at, _)| *at) }
-}
-
-/// `250m CPU and 64 MiB memory`.
-pub fn amounts(amounts: &Amounts) -> String {
-    let words =
-        some_of(amounts.non_zero().filter(|(name, _)| *name != PODS).map(|(name, amount)| named(name, amount)), 5);
-    if words.is_empty() { "nothing".into() } else { words }
 }
 
 fn of_node(old: &Node, new: &Node) -> Vec<String> {

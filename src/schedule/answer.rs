@@ -249,7 +249,7 @@ answer_types! {
         pub message: String,
     }
 
-    /// The pods of the removed nodes, bar DaemonSet and mirror pods, which go with their node.
+    /// The pods of the removed nodes, bar DaemonSet and mirror pods, which are never moved.
     #[derive(Default)]
     pub struct Displaced {
         /// How the nodes go.

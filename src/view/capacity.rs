@@ -5,11 +5,10 @@ use super::section::Meter;
 use super::{Body, Cell, Section, Tone};
 use crate::model::Text;
 use crate::model::amounts::{CPU, MEMORY, PODS, STORAGE, is_extended};
-use crate::model::units::{count, humane, named, noun, percent, some_of, title};
+use crate::model::units::{amounts, count, humane, named, noun, percent, some_of, title};
 use crate::query::groups::{self, Group};
 use crate::query::nodes::Summary;
 use crate::query::resources::{Resource, Resources, ratio};
-use crate::query::timeline::amounts;
 use crate::service::Params;
 
 /// The resources that a table shows unless others are asked for.

@@ -1,0 +1,36 @@
+//! The difference between two sorted sequences.
+
+use std::cmp::Ordering;
+
+/// Walks two sequences that are sorted by `order`, and reports each item that came, went or changed.
+pub fn differing<'a, T: PartialEq + 'a>(
+    before: impl Iterator<Item = &'a T>,
+    after: impl Iterator<Item = &'a T>,
+    order: impl Fn(&T, &T) -> Ordering,
+    found: impl FnMut(Option<&'a T>, Option<&'a T>),
+) {
+    differing_by(before, after, T::eq, order, found);
+}
+
+pub fn differing_by<'a, T: 'a>(
+    before: impl Iterator<Item = &'a T>,
+    after: impl Iterator<Item = &'a T>,
+    is_same: impl Fn(&T, &T) -> bool,
+    order: impl Fn(&T, &T) -> Ordering,
+    mut found: impl FnMut(Option<&'a T>, Option<&'a T>),
+) {
+    let (mut before, mut after) = (before.peekable(), after.peekable());
+    loop {
+        let side = match (before.peek(), after.peek()) {
+            (None, None) => return,
+            (Some(old), Some(new)) if is_same(old, new) => {
+                before.next();
+                after.next();
+                continue;
+            }
+            (Some(old), Some(new)) => order(old, new),
+            (old, _) => old.is_none().cmp(&old.is_some()),
+        };
+        found(before.next_if(|_| side.is_le()), after.next_if(|_| side.is_ge()));
+    }
+}
