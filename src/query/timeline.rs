@@ -1,6 +1,6 @@
 //! One node's or pod's life, told from the states that history holds of it.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::changes::field_changes;
 use crate::model::answer_types;
@@ -26,9 +26,9 @@ answer_types! {
     }
 }
 
-/// `record_began` tells what was there all along from what was created.
-pub fn tell(states: &[(Timestamp, Option<Object>)], record_began: Option<Timestamp>) -> Timeline {
-    let mut events = Vec::new();
+/// `spans` are the first and last moments of each stretch on record, oldest first.
+pub fn tell(states: &[(Timestamp, Option<Object>)], spans: &[(Timestamp, Timestamp)]) -> Timeline {
+    let (mut events, mut went, record_began) = (Vec::new(), None, spans.first().map(|(first, _)| *first));
     for (index, (at, state)) in states.iter().enumerate() {
         let previous = index.checked_sub(1).and_then(|index| states[index].1.as_ref());
         let arrival = if Some(*at) == record_began { "Already there when the record began" } else { "Appeared" };
@@ -48,10 +48,14 @@ pub fn tell(states: &[(Timestamp, Option<Object>)], record_began: Option<Timesta
             (Some(_), None) => vec!["Gone".into()],
             (None, None) => Vec::new(),
         };
+        went = if state.is_some() { None } else { went.or(Some(*at)) };
         events.extend(messages.into_iter().map(|message| TimelineEvent { at: *at, message }));
     }
-    let is_gone = states.last().is_some_and(|(_, state)| state.is_none());
-    Timeline { events, last_seen: states.iter().rfind(|(_, state)| is_gone && state.is_some()).map(|(at, _)| *at) }
+    let just_before = |at: Timestamp| {
+        let (_, last) = spans.iter().rfind(|(first, _)| *first < at)?;
+        Some(at.checked_sub(SignedDuration::from_millis(1)).ok()?.min(*last))
+    };
+    Timeline { events, last_seen: went.and_then(just_before) }
 }
 
 fn of_node(old: &Node, new: &Node) -> Vec<String> {
@@ -102,4 +106,19 @@ fn of_pod(old: &Pod, new: &Pod) -> Vec<String> {
     .into_iter()
     .flatten()
     .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_gone_was_last_seen_at_the_last_recorded_moment_before() {
+        let (at, node) = (|ms| Timestamp::from_millisecond(ms).unwrap(), Some(Object::Node(Default::default())));
+        let spans = [(at(10), at(100)), (at(200), at(300))];
+        let seen = |states: &[_]| tell(states, &spans).last_seen;
+        assert_eq!(seen(&[(at(10), node.clone()), (at(250), None)]), Some(at(249)));
+        assert_eq!(seen(&[(at(10), node.clone()), (at(200), None), (at(280), None)]), Some(at(100)));
+        assert_eq!(seen(&[(at(10), node.clone()), (at(50), None), (at(60), node)]), None);
+    }
 }

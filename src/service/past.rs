@@ -267,6 +267,7 @@ impl Reading {
             )));
         }
         let states: Vec<_> = states.into_iter().map(|(at, state)| (timestamp(at), state)).collect();
-        Ok(timeline::tell(&states, spans.first().map(|span| timestamp(span.first))))
+        let spans: Vec<_> = spans.iter().map(|span| (timestamp(span.first), timestamp(span.last))).collect();
+        Ok(timeline::tell(&states, &spans))
     }
 }
