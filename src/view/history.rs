@@ -175,6 +175,7 @@ pub fn forecast(forecast: &Forecast) -> Section {
             "full" => Cell::tag("Full", Tone::Bad),
             "growing" => Cell::tag("Growing", Tone::Warn),
             "too-little-history" => Cell::tag("Unknown", Tone::Muted),
+            "shrinking" => Cell::tag("Shrinking", Tone::Good),
             _ => Cell::tag("Steady", Tone::Good),
         };
         let date = first.full_at.map(|at| Cell::new(at.strftime("%Y-%m-%d"))).unwrap_or_default();

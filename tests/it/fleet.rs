@@ -85,6 +85,9 @@ fn pages_keep_their_cluster_and_a_signed_link_cannot_change_it() {
     assert_eq!(server.call("GET", "/", &[], "").1["location"], "/fleet");
     let page = server.text("/nodes?cluster=sick").1;
     assert_mentions(page, &["/nodes/sound?cluster=sick", "/pending?cluster=sick", "/nodes?cluster=large"]);
+    let form = [("content-type", "application/x-www-form-urlencoded")];
+    let started = server.call("POST", "/resilience", &form, "action=start&cluster=sick").1;
+    assert_eq!(started["location"], "/resilience?cluster=sick");
 
     let secret = "0123456789abcdef0123456789abcdef";
     let home = home().with("secret", secret);

@@ -104,7 +104,8 @@ fn resilience_form(_: &Snapshot, params: &Params) -> Option<Form> {
 }
 
 fn resilience(reading: &Reading, params: &Params) -> Result<Page, Problem> {
-    let (latest, back) = (params.clone().or("id", "latest"), params.only(&["at", "theme"]).url("/resilience"));
+    let (latest, back) =
+        (params.clone().or("id", "latest"), params.only(&["at", "cluster", "theme"]).url("/resilience"));
     let acted = match params.get("action") {
         Some("start") => Some(reading.start_resilience(params)?),
         Some("cancel") => Some(reading.cancel_resilience(&latest)?),
