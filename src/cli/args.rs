@@ -12,6 +12,8 @@ use crate::model::selector_syntax::is_dns_label;
 use crate::model::{Quantity, Text};
 use crate::service::when::parse_duration;
 
+pub const DATABASE_VARIABLE: &str = "STOWAGE_DATABASE_URL";
+
 /// How full a Kubernetes cluster is, what changed, and what would happen if.
 #[derive(Parser)]
 #[command(
@@ -81,7 +83,7 @@ pub struct Source {
     #[arg(long, value_name = "NAME", env = "STOWAGE_CLUSTER_NAME", conflicts_with = "history")]
     pub cluster_name: Option<String>,
     /// Keep history in PostgreSQL. With no other source, read the clusters that collectors record there
-    #[arg(long, value_name = "URL", env = "STOWAGE_DATABASE_URL", hide_env_values = true)]
+    #[arg(long, value_name = "URL", env = DATABASE_VARIABLE, hide_env_values = true)]
     pub database_url: Option<String>,
     #[command(flatten)]
     pub data: DataDir,
@@ -253,7 +255,7 @@ pub struct Backup {
 #[derive(Args)]
 pub struct CopyHistory {
     /// The database, which must hold none of the folder's clusters yet
-    #[arg(long, value_name = "URL", env = "STOWAGE_DATABASE_URL", hide_env_values = true)]
+    #[arg(long, value_name = "URL", env = DATABASE_VARIABLE, hide_env_values = true)]
     pub database_url: String,
     #[command(flatten)]
     pub data: DataDir,

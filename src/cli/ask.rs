@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 
+use super::args::DATABASE_VARIABLE;
 use super::open::{Purpose, open};
 use super::questions::{self, Asked, Common, Flags, SERVER_VARIABLE};
 use super::settings::read_text;
@@ -55,9 +56,7 @@ fn params(flags: &impl Flags, common: &Common) -> anyhow::Result<Params> {
     for (name, values) in flags.pairs() {
         params = match name {
             "manifest" if !values.is_empty() => {
-                let reads_stdin = |path: &Path| path == Path::new("-");
-                let both = values.iter().map(Path::new).any(reads_stdin)
-                    && common.source.from.iter().any(|path| reads_stdin(path));
+                let both = values.iter().any(|path| path == "-") && common.source.reads_stdin();
                 ensure!(!both, "standard input can hold the dump or the manifest, but not both");
                 let files = values
                     .iter()
@@ -90,7 +89,8 @@ fn check_what_if(params: &Params) -> anyhow::Result<()> {
 /// A source that is named takes the place of a server that only the environment names.
 fn server(Common { server, source, simulation, .. }: &Common) -> anyhow::Result<Option<&str>> {
     let Some(server) = server.as_deref().filter(|server| !server.is_empty()) else { return Ok(None) };
-    if source.is_named() {
+    let typed_database = source.database_url.is_some() && source.database_url != std::env::var(DATABASE_VARIABLE).ok();
+    if source.is_named() || typed_database {
         ensure!(
             std::env::var(SERVER_VARIABLE).is_ok_and(|usual| usual == server),
             "give --server or a source, not both"

@@ -48,6 +48,7 @@ pub async fn export(Export { file, at, cluster, source }: Export) -> anyhow::Res
 }
 
 pub async fn import(Import { dumps, cluster_name, data }: Import) -> anyhow::Result<()> {
+    let cluster_name = super::open::cluster_name(&cluster_name)?;
     let store = Store::open(&Location::Folder(data.folder()?.join(DUMPS))).await?;
     let mut turn = store.turn(&cluster_name).await?;
     for argument in &dumps {
@@ -61,7 +62,7 @@ pub async fn import(Import { dumps, cluster_name, data }: Import) -> anyhow::Res
             at <= Timestamp::now(),
             "{argument} is dated {at}, which is in the future: give an earlier date as TIME=PATH"
         );
-        (snapshot.origin.cluster, snapshot.origin.at) = (cluster_name.as_str().into(), at);
+        (snapshot.origin.cluster, snapshot.origin.at) = (cluster_name.clone(), at);
         snapshot.origin.coverage.problems.iter().for_each(warn);
         history::import(&store, &mut turn, &snapshot)
             .await

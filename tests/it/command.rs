@@ -114,3 +114,18 @@ fn a_server_gives_its_verdict_and_its_errors() {
     let codes = ["what-if --cpu 100m", "what-if --cpu 9", "nodes --sort size", "nodes --demo", "resilience"];
     assert_eq!(codes.map(|arguments| ask(&format!("{arguments} --token 0123456789abcdef")).code), [0, 1, 2, 2, 0]);
 }
+
+#[test]
+fn flags_that_cannot_hold_together_are_refused_however_they_are_spelt() {
+    let home = Home::new().with("cluster.json", list([node("a", "1", "a")]));
+    for (arguments, cause) in [
+        ("what-if --from - -f -", "standard input can hold"),
+        ("what-if --from prod=- -f -", "standard input can hold"),
+        ("import --cluster-name * cluster.json", "cannot name a cluster"),
+        ("nodes --server http://127.0.0.1:1 --database-url postgres://127.0.0.1:1/none", "not both"),
+    ] {
+        let refused = home.run(arguments);
+        assert_eq!(refused.code, 2, "{arguments}");
+        assert_mentions(refused.err, &[cause]);
+    }
+}

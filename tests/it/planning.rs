@@ -187,3 +187,18 @@ fn bad_input_is_named() {
         assert_mentions(server.refusal(400, request), &[part]);
     }
 }
+
+#[test]
+fn the_page_leaves_new_pods_to_the_scheduler_and_the_api_tries_them_all() {
+    let new = "metadata: {creationTimestamp: '2999-01-01T00:00:00Z'}";
+    let said = "status: {conditions: [{type: PodScheduled, status: 'False', message: its own words}]}";
+    let server = Server::of([
+        node("a", "2", "a"),
+        replica("new", 1, "", "3").with(new),
+        replica("tried", 1, "", "3").with(new).with(said),
+    ]);
+    let page = server.text("/pending").1;
+    assert_eq!(page.matches("Just created").count(), 1);
+    assert!(page.find("/tried").unwrap() < page.find("Just created").unwrap());
+    assert_eq!(each(&server.get("/pending")["items"], "verdict"), json!(["does-not-fit", "does-not-fit"]));
+}

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use tokio::task::block_in_place;
 
 use super::{Members, Opening};
+use crate::cli::args::Source;
 use crate::cli::data::{DUMP_NAME, DUMPS};
 use crate::cli::warn;
 use crate::history::timestamp;
@@ -13,6 +14,12 @@ use crate::mirror::{Mirror, State};
 use crate::model::units::count;
 use crate::service::{Cluster, Feed};
 use crate::source::dump;
+
+impl Source {
+    pub fn reads_stdin(&self) -> bool {
+        dump_parts(&self.from).iter().flat_map(|(_, paths)| paths).any(|path| path.as_os_str() == "-")
+    }
+}
 
 impl Opening<'_> {
     pub(super) async fn dumps(&mut self) -> Members {

@@ -49,10 +49,14 @@ impl Source {
             clusters == 1 || self.cluster_name.is_none(),
             "--cluster-name names one cluster, and there are {clusters}"
         );
-        let name = self.cluster_name.as_deref().unwrap_or(usual).trim();
-        ensure!(!name.is_empty() && name != EVERY, "{name:?} cannot name a cluster");
-        Ok(name.into())
+        cluster_name(self.cluster_name.as_deref().unwrap_or(usual))
     }
+}
+
+pub fn cluster_name(text: &str) -> anyhow::Result<Text> {
+    let name = text.trim();
+    ensure!(!name.is_empty() && name != EVERY, "{name:?} cannot name a cluster");
+    Ok(name.into())
 }
 
 pub async fn open(source: &Source, settings: Settings, purpose: Purpose) -> anyhow::Result<Opened> {
