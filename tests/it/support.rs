@@ -77,8 +77,14 @@ impl Home {
             .unwrap();
         let mut line = String::new();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        let agent =
-            ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None).build().into();
+        // A refusal that leaves the body unread ends its connection, so none is used twice.
+        let agent = ureq::Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .max_idle_connections(0)
+            .proxy(None)
+            .build()
+            .into();
         Server {
             address: line.split_whitespace().last().expect("the server did not start").into(),
             child,
