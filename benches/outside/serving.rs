@@ -14,6 +14,7 @@ pub const CHANGES_PER_SECOND: f64 = 2000.0;
 pub const READERS: usize = 8;
 /// Long enough for the first checkpoint to be written.
 const SETTLE: Duration = Duration::from_secs(4);
+const CHURN_ALONE: Duration = Duration::from_secs(20);
 const READING: Duration = Duration::from_secs(3);
 
 pub const PATHS: [&str; 21] = [
@@ -117,8 +118,11 @@ pub fn measure(dump: &Path, pass: Pass) -> anyhow::Result<()> {
     let mut server = Stowage::start(&cluster.kubeconfig, &["serve", "--time-budget", "60s"])?;
     let client = server.client()?;
     std::thread::sleep(SETTLE);
+    println!("| Peak memory, after the first list | {} MB |", server.memory("VmHWM")?);
     let began = Instant::now();
     cluster.churn(CHANGES_PER_SECOND);
+    std::thread::sleep(CHURN_ALONE);
+    println!("| Peak memory, after churn alone | {} MB |", server.memory("VmHWM")?);
     let row = |path: &str| {
         let [alone, together] = [p99(&client, path, 1)?, p99(&client, path, READERS)?].map(|took| pass.describe(took));
         anyhow::Ok(format!("| `{path}` | {alone} | {together} | {} kB |", client.fetch(path)?.div_ceil(1000)))
