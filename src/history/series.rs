@@ -28,14 +28,28 @@ impl Reader {
         cluster: Unstored,
         subjects: Vec<(&Subject, Unstored)>,
     ) -> Result<Vec<Vec<Bucket>>> {
+        let cluster = self.buckets(&Subject::Cluster, width, (from, to), cluster).await?;
         let mut all = Vec::new();
-        for (subject, (since, recent)) in std::iter::once((&Subject::Cluster, cluster)).chain(subjects) {
-            let mut buckets =
-                rollup::load(&mut self.transaction, self.cluster, subject, width, from, to.min(since)).await?;
-            buckets.extend(recent.into_iter().filter(|bucket| (from..to).contains(&bucket.start)));
-            all.push(buckets);
+        for (subject, unstored) in subjects {
+            all.push(match subject {
+                Subject::Cluster => into_steps(&cluster, &cluster, step),
+                _ => into_steps(&self.buckets(subject, width, (from, to), unstored).await?, &cluster, step),
+            });
         }
-        Ok(all[1..].iter().map(|own| into_steps(own, &all[0], step)).collect())
+        Ok(all)
+    }
+
+    async fn buckets(
+        &mut self,
+        subject: &Subject,
+        width: i64,
+        (from, to): (i64, i64),
+        (since, recent): Unstored,
+    ) -> Result<Vec<Bucket>> {
+        let mut buckets =
+            rollup::load(&mut self.transaction, self.cluster, subject, width, from, to.min(since)).await?;
+        buckets.extend(recent.into_iter().filter(|bucket| (from..to).contains(&bucket.start)));
+        Ok(buckets)
     }
 
     pub(super) async fn replayed_series(
