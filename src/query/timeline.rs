@@ -28,7 +28,7 @@ answer_types! {
 
 /// `spans` are the first and last moments of each stretch on record, oldest first.
 pub fn tell(states: &[(Timestamp, Option<Object>)], spans: &[(Timestamp, Timestamp)]) -> Timeline {
-    let (mut events, mut went, record_began) = (Vec::new(), None, spans.first().map(|(first, _)| *first));
+    let (mut events, record_began) = (Vec::new(), spans.first().map(|(first, _)| *first));
     for (index, (at, state)) in states.iter().enumerate() {
         let previous = index.checked_sub(1).and_then(|index| states[index].1.as_ref());
         let arrival = if Some(*at) == record_began { "Already there when the record began" } else { "Appeared" };
@@ -48,9 +48,9 @@ pub fn tell(states: &[(Timestamp, Option<Object>)], spans: &[(Timestamp, Timesta
             (Some(_), None) => vec!["Gone".into()],
             (None, None) => Vec::new(),
         };
-        went = if state.is_some() { None } else { went.or(Some(*at)) };
         events.extend(messages.into_iter().map(|message| TimelineEvent { at: *at, message }));
     }
+    let went = states.iter().rev().take_while(|(_, state)| state.is_none()).last().map(|(at, _)| *at);
     let just_before = |at: Timestamp| {
         let (_, last) = spans.iter().rfind(|(first, _)| *first < at)?;
         Some(at.checked_sub(SignedDuration::from_millis(1)).ok()?.min(*last))
