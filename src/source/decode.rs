@@ -114,11 +114,18 @@ pub fn from_json(kind: Kind, json: &[u8]) -> Result<Object, Broken> {
 }
 
 /// A pod within a larger text. Where one fails, [`from_json`] mends it or names the fault.
-pub struct SoundPod(pub Object);
+pub struct SoundPod(Object);
+
+impl SoundPod {
+    /// It counts as read only now, since a text that fails further on is read again.
+    pub fn accept(self) -> Object {
+        DECODED.fetch_add(1, Ordering::Relaxed);
+        self.0
+    }
+}
 
 impl<'de> Deserialize<'de> for SoundPod {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        DECODED.fetch_add(1, Ordering::Relaxed);
         typed(Kind::Pod, from).map(Self)
     }
 }

@@ -301,7 +301,7 @@ fn read_page(scope: Scope, body: &[u8]) -> Result<(Position, Vec<Event>), Failur
     if scope.kind == Kind::Pod
         && let Ok(page) = serde_json::from_slice::<Page<decode::SoundPod>>(body)
     {
-        let pods = page.items.into_iter().flatten().map(|pod| pod.0).collect();
+        let pods = page.items.into_iter().flatten().map(decode::SoundPod::accept).collect();
         return Ok((page.metadata, vec![Event::ListPage(scope, pods)]));
     }
     let page: Page<&RawValue> = serde_json::from_slice(body).map_err(garbled)?;
