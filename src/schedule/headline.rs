@@ -49,13 +49,15 @@ fn fitting(workload: &WorkloadOutcome) -> String {
     }
 }
 
-/// Why a gang falls short of its minimum: it has too few replicas, or they find too little room.
+/// Why a gang falls short of its minimum: it has too few replicas, some are refused, or they find too little room.
 fn shortfall(gang: &GangOutcome, all: &[WorkloadOutcome]) -> String {
-    let members = all.iter().filter(|each| each.gang.as_ref() == Some(gang));
-    let replicas: usize = members.map(|each| each.replicas.wanted).sum();
+    let mut members = all.iter().filter(|each| each.gang.as_ref() == Some(gang));
+    let replicas: usize = members.clone().map(|each| each.replicas.wanted).sum();
     let minimum = count(gang.min_member, "pod");
     if replicas < gang.min_member {
         format!("its gang's minimum of {minimum} exceeds the gang's {}", count(replicas, "replica"))
+    } else if let Some(refused) = members.find(|each| each.verdict == Verdict::Refused) {
+        format!("its gang needs {minimum} at once, and the API server would refuse {}", refused.title())
     } else {
         format!("its gang needs {minimum} at once, and {} can be placed", number(gang.placeable))
     }
@@ -79,8 +81,11 @@ pub fn of_workload(workload: &WorkloadOutcome, all: &[WorkloadOutcome], fill: bo
             format!("There is room for {placed} more of {title}, limited by {rule}.")
         }
         _ if replicas.untried > 0 => format!("Time ran out after {placed} of {wanted} of {title} were placed."),
-        (_, Some(gang)) => format!("{title} does not start: {}.", shortfall(gang, all)),
         (Verdict::Fits, _) => fitting(workload),
+        (_, Some(gang)) if workload.update.is_some() => {
+            format!("The update of {title} stalls: {}.", shortfall(gang, all))
+        }
+        (_, Some(gang)) => format!("{title} does not start: {}.", shortfall(gang, all)),
         (Verdict::FitsAfterRelease, _) => {
             let awaited = some_of(workload.releases.iter().flat_map(|release| &release.waits_for), 2);
             format!("{title} fits once terminating pods are gone ({awaited}).")

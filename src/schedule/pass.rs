@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::add_nodes;
 use super::admission::{quota, validate_workload};
-use super::answer::{GangOutcome, Outcome, Replicas, Verdict, WorkloadOutcome};
+use super::answer::{GangOutcome, Outcome, Replicas, Rollout, Verdict, WorkloadOutcome};
 use super::config::SchedulerConfig;
 use super::deadline::Deadline;
 use super::expand::{Maker, Slot, create_claim, member_key};
@@ -240,9 +240,11 @@ fn fill(run: &mut Run<'_, '_>, workload: &Workload) {
     run.conclude(None, 0);
 }
 
-/// A gang that cannot reach its minimum places nothing.
+/// A gang that cannot reach its minimum places nothing. Its pods that run already stay.
 fn hold_back(outcome: &mut WorkloadOutcome) {
-    outcome.replicas = Replicas::none_of(outcome.replicas.wanted);
-    outcome.verdict = outcome.verdict.max(Verdict::DoesNotFit);
+    let (wanted, kept) = (outcome.replicas.wanted, outcome.update.as_ref().map_or(0, |update| update.kept));
+    outcome.replicas = Replicas { wanted, now: kept, ..Replicas::none_of(wanted.saturating_sub(kept)) };
+    outcome.verdict = outcome.verdict.max(outcome.replicas.verdict());
+    outcome.update.iter_mut().filter(|_| kept < wanted).for_each(|update| update.rollout = Rollout::Stalls);
     (outcome.placements, outcome.releases, outcome.preemptions, outcome.preemption) = Default::default();
 }

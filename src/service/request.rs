@@ -68,7 +68,8 @@ pub enum Count {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct PodShape {
     /// Each resource with a quantity, such as `cpu` and `500m`.
-    pub requests: Option<BTreeMap<String, String>>,
+    #[schemars(with = "Option<ResourceList>")]
+    pub requests: Option<BTreeMap<String, Value>>,
     /// The nodes that it may run on, as a label selector.
     pub selector: Option<String>,
     /// Its tolerations, as `key`, `key=value` or `key=value:Effect`, separated by commas.

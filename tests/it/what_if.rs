@@ -46,10 +46,29 @@ fn a_gang_places_its_minimum_or_nothing() {
         ));
         let answer = server.try_objects([member.clone(), pod("after", "", "1"), group]);
         assert_eq!([counts(&answer["workloads"][0]), counts(&answer["workloads"][1])], [workers, after]);
-        let by_request = server
-            .what_if(json!({"podShape": {"requests": {"cpu": "1"}}, "replicas": 4, "gang": {"minMember": least}}));
+        let by_request =
+            server.what_if(json!({"podShape": {"requests": {"cpu": 1}}, "replicas": 4, "gang": {"minMember": least}}));
         assert_eq!(counts(&by_request["workloads"][0]), workers);
     }
+}
+
+#[test]
+fn a_gang_that_falls_short_keeps_what_runs_and_names_a_refused_member() {
+    let web = workload("Deployment", "web", 2, "1");
+    let server =
+        Server::of([node("a", "3", "a"), web.clone(), replica("web", 1, "a", "1"), replica("web", 2, "a", "1")]);
+    let gang = |members: Vec<Value>| server.what_if(json!({"manifest": list(members), "gang": {"minMember": 4}}));
+    let grown = &gang(vec![web.clone().with("spec: {replicas: 4}")])["workloads"][0];
+    assert_eq!(counts(grown), [2, 0, 0, 2]);
+    assert_eq!([&grown["verdict"], &grown["update"]["rollout"]], ["partly-fits", "stalls"]);
+    assert_mentions(&grown["headline"], &["The update of Deployment default/web stalls", "4 pods at once, and 3 can"]);
+    let beside = &gang(vec![web, workload("Deployment", "new", 2, "1")])["workloads"];
+    assert_eq!(each(beside, "verdict"), json!(["fits", "does-not-fit"]));
+    assert_eq!(beside[0]["update"]["rollout"], "completes");
+    let refused =
+        workload("Deployment", "bad", 3, "1m").with("spec: {template: {spec: {dnsPolicy: '', containers: []}}}");
+    let answer = gang(vec![workload("Deployment", "good", 1, "1m"), refused]);
+    assert_mentions(&answer["workloads"][0]["headline"], &["the API server would refuse Deployment default/bad"]);
 }
 
 #[test]
