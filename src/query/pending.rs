@@ -39,7 +39,7 @@ answer_types! {
         pub message: Option<String>,
         /// What the scheduler itself last wrote on one of the pods.
         pub scheduler_message: Option<Text>,
-        /// How many nodes each rule removes.
+        /// How many nodes each rule removes, unless it fits now.
         pub funnel: Vec<FunnelStep>,
         /// The nearest misses.
         pub nodes: Vec<NodeFit>,
@@ -113,6 +113,10 @@ fn by_cause<'a>(engine: Engine<'_>, waiting: Vec<&'a Arc<Pod>>) -> Vec<Cause<'a>
 
 fn try_alone(engine: Engine<'_>, pod: &Pod, with_remedies: bool) -> Option<WorkloadOutcome> {
     let scenario = Scenario::of_pod(engine.snapshot, &pod.key()).ok().filter(|_| !engine.deadline.has_passed())?;
+    // Nothing that is checked here holds it up, so there is nothing to explain.
+    if engine.has_room_for(pod) {
+        return Some(WorkloadOutcome { verdict: Verdict::Fits, ..WorkloadOutcome::default() });
+    }
     let simulation =
         if with_remedies { engine.answer(&scenario, NEAREST_NODES) } else { engine.explain(&scenario, NEAREST_NODES) };
     simulation.ok()?.outcome.workloads.pop().filter(|outcome| outcome.replicas.untried == 0)
@@ -132,7 +136,7 @@ fn describe(pods: &[&Arc<Pod>], outcome: Option<WorkloadOutcome>) -> PendingGrou
         headline: match verdict {
             None => "Time ran out before these pods were tried.".into(),
             Some(Verdict::Fits) => format!(
-                "{headline} It waits for its scheduler ({}), or for something that is not checked here.",
+                "It fits now, and waits for its scheduler ({}), or for something that is not checked here.",
                 sample.spec().scheduler_name.or("default-scheduler")
             ),
             Some(_) => headline,

@@ -163,6 +163,20 @@ impl Totals {
         }
     }
 
+    /// Adds the sums over other nodes.
+    pub fn merge(&mut self, other: &Self) {
+        self.nodes += other.nodes;
+        self.not_ready += other.not_ready;
+        self.cordoned += other.cordoned;
+        self.unknown += other.unknown;
+        self.load.add(&other.load);
+        self.uncounted.add(&other.uncounted);
+        self.used = Used::sum(self.used, other.used);
+        self.capacity.add(&other.capacity.amounts, other.capacity.stated);
+        self.allocatable.add(&other.allocatable.amounts, other.allocatable.stated);
+        self.usable.add(&other.usable);
+    }
+
     pub fn resource(&self, name: &str) -> Resource {
         self.share(&self.load, self.used, name)
     }

@@ -86,7 +86,7 @@ pub fn answer(
     let group_changes = if changed.is_empty() && removed.is_empty() {
         Vec::new()
     } else {
-        group_changes(before, &after, &changed, removed, by)
+        group_changes(before, &changed, removed, by)
     };
     let mut gaining: Vec<_> = changed
         .into_iter()
@@ -117,31 +117,24 @@ fn changed_nodes<'a>(before: &'a Snapshot, after: &[&'a Arc<NodeState>]) -> Chan
     after.iter().filter_map(pair).collect()
 }
 
-fn group_changes(
-    before: &Snapshot,
-    after: &[&Arc<NodeState>],
-    changed: &Changed<'_>,
-    removed: &[Text],
-    by: &[Attribute],
-) -> Vec<GroupChange> {
-    let values = |state: &NodeState| by.iter().map(|key| state.value(key).cloned()).collect::<Vec<_>>();
-    let touched = changed
-        .iter()
-        .map(|(_, new)| *new)
-        .chain(removed.iter().filter_map(|name| before.node(name)).map(|state| &**state));
-    let mut changes: BTreeMap<_, _> =
-        touched.map(|state| (values(state), GroupChange { before: None, after: None })).collect();
-    let mut fill = |nodes: &mut dyn Iterator<Item = &Arc<NodeState>>,
-                    side: fn(&mut GroupChange) -> &mut Option<Group>| {
-        for (values, totals) in groups::totals(nodes.map(|state| &**state), by) {
-            if let Some(change) = changes.get_mut(&values.iter().map(|value| value.cloned()).collect::<Vec<_>>()) {
-                *side(change) = Some(groups::describe(by, &values, &totals));
-            }
-        }
+/// The nodes that stay as they were are summed once, for both sides.
+fn group_changes(before: &Snapshot, changed: &Changed<'_>, removed: &[Text], by: &[Attribute]) -> Vec<GroupChange> {
+    let gone = removed.iter().filter_map(|name| before.node(name)).map(|state| &**state);
+    let old: Vec<_> = changed.iter().filter_map(|(old, _)| *old).chain(gone).collect();
+    let mut sides = BTreeMap::<groups::Values<'_>, [Totals; 2]>::new();
+    for (side, state) in old.iter().map(|old| (0, *old)).chain(changed.iter().map(|(_, new)| (1, *new))) {
+        sides.entry(by.iter().map(|key| state.value(key)).collect()).or_default()[side].add(state);
+    }
+    let replaced: foldhash::HashSet<_> = old.into_iter().map(std::ptr::from_ref).collect();
+    let same = before.nodes().iter().filter(|state| !replaced.contains(&Arc::as_ptr(state)));
+    for (values, totals) in groups::totals(same.map(|state| &**state), by) {
+        sides.get_mut(&values).into_iter().flatten().for_each(|side| side.merge(&totals));
+    }
+    let change = |(values, sides): (groups::Values<'_>, [Totals; 2])| {
+        let [before, after] = sides.map(|totals| (totals.nodes > 0).then(|| groups::describe(by, &values, &totals)));
+        GroupChange { before, after }
     };
-    fill(&mut before.nodes().iter(), |change| &mut change.before);
-    fill(&mut after.iter().copied(), |change| &mut change.after);
-    changes.into_values().take(MOST_GROUPS).collect()
+    sides.into_iter().take(MOST_GROUPS).map(change).collect()
 }
 
 /// Works back from the filled nodes, so that other changes of the scenario are counted in.

@@ -6,13 +6,15 @@ use super::admission::{admit, validate_workload};
 use super::answer::Verdict;
 use super::config::SchedulerConfig;
 use super::deadline::Deadline;
+use super::filter::Filters;
 use super::pass::{self, Simulation};
 use super::remedies::{Search, fewest};
 use super::scenario::{MAX_NEW_NODES, Scenario, ScenarioError};
+use super::world::{View, World};
 use super::{headline, unchecked};
 use crate::model::origin::{Coverage, Missing};
 use crate::model::submission::Workload;
-use crate::model::{Kind, Snapshot};
+use crate::model::{Kind, Pod, Snapshot};
 
 /// Remedies are sought for this many workloads, within this much time.
 const MOST_REMEDIED: usize = 5;
@@ -81,6 +83,13 @@ impl Engine<'_> {
     /// Verdicts, counts and placements, without describing nodes or seeking remedies.
     pub fn count(&self, scenario: &Scenario) -> Simulation {
         self.run(scenario, None)
+    }
+
+    /// Whether a node takes this pending pod now. It scores none, and stops at the first that does.
+    pub fn has_room_for(&self, pod: &Pod) -> bool {
+        let profile = self.config.profile(&pod.spec().scheduler_name);
+        let mut filters = Filters::prepare(&World { snapshot: self.snapshot, profile, view: View::Now }, pod);
+        self.snapshot.nodes().iter().enumerate().any(|(at, state)| filters.passes(at, state))
     }
 
     /// Settles a count of `min`. Also returns which entry that was, and whether any count suffices.

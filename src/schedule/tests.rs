@@ -7,6 +7,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::Engine;
+use super::answer::Verdict;
 use super::config::SchedulerConfig;
 use super::deadline::Deadline;
 use super::overlay::Overlay;
@@ -202,6 +203,28 @@ fn simulations_break_no_rule_and_leave_the_snapshot_as_it_was() {
         placed += new;
     }
     assert!(placed > 200, "only {placed} pods were placed, which proves little");
+}
+
+#[test]
+fn a_pending_pod_has_room_exactly_when_its_simulation_fits() {
+    let (config, deadline) = (SchedulerConfig::default(), Deadline::after(Duration::from_secs(3600)));
+    let mut verdicts = [0; 2];
+    for seed in 200..260 {
+        let random = &mut Rng::with_seed(seed);
+        let mut snapshot = busy_cluster(random, &config);
+        for index in 0..6 {
+            let mut pod = template(random, &format!("waiting{index}"));
+            pod["status"] = json!({"phase": "Pending", "nominatedNodeName": pick(random, &["", "", "n00", "n01"])});
+            snapshot.put(Object::deserialize(Kind::Pod, pod).unwrap());
+        }
+        let engine = Engine { snapshot: &snapshot, config: &config, deadline: &deadline };
+        for pod in snapshot.waiting() {
+            let fits = engine.count(&Scenario::of_pod(&snapshot, &pod.key()).unwrap()).outcome.verdict == Verdict::Fits;
+            assert_eq!(engine.has_room_for(pod), fits, "seed {seed}: {}", pod.name);
+            verdicts[usize::from(fits)] += 1;
+        }
+    }
+    assert!(verdicts.iter().all(|count| *count > 20), "{verdicts:?} proves little");
 }
 
 #[test]

@@ -62,6 +62,18 @@ fn displaced_pods_are_placed_lost_or_stuck() {
 }
 
 #[test]
+fn groups_before_and_after_equal_those_of_the_two_clusters() {
+    let staying = [node("a2", "3", "a"), pod("kept", "a2", "2900m"), node("b1", "1", "b"), node("c1", "1", "c")];
+    let with = |more: [Value; 2]| Server::of(staying.clone().into_iter().chain(more));
+    let before = with([node("a1", "4", "a"), replica("web", 1, "a1", "1")]);
+    let answer = before.what_if(json!({"removeNodes": {"names": ["a1", "c1"]}, "groupBy": "zone"}));
+    let groups = |server: &Server| server.get("/groups?by=zone")["items"].clone();
+    assert_eq!(each(&answer["groupChanges"], "before"), groups(&before));
+    let after = groups(&with([replica("web", 1, "b1", "1"), node("d1", "1", "d")]));
+    assert_eq!(each(&answer["groupChanges"], "after"), json!([after[0], after[1], null]));
+}
+
+#[test]
 fn a_lost_zone_stays_a_spread_domain_until_it_is_deleted() {
     let spread = format!(
         "spec: {{topologySpreadConstraints: [{{maxSkew: 1, topologyKey: {ZONE}, whenUnsatisfiable: DoNotSchedule, labelSelector: {{matchLabels: {{app: web}}}}}}]}}"
@@ -160,9 +172,15 @@ fn pending_pods_are_grouped_by_owner_and_cause() {
         replica("web", 1, "", "3").with(said),
         replica("web", 2, "", "3"),
         replica("web", 3, "", "1").with("spec: {nodeSelector: {disk: ssd}}"),
+        replica("worker", 1, "", "1").with("spec: {schedulerName: volcano}"),
     ]);
     let groups = &server.get("/pending")["items"];
-    assert_eq!(each(groups, "pods"), json!([["default/web-abc-1", "default/web-abc-2"], ["default/web-abc-3"]]));
+    assert_eq!(
+        each(groups, "pods"),
+        json!([["default/web-abc-1", "default/web-abc-2"], ["default/web-abc-3"], ["default/worker-abc-1"]])
+    );
+    assert_eq!(each(groups, "verdict"), json!(["does-not-fit", "does-not-fit", "fits"]));
+    assert_mentions(&groups[2]["headline"], &["It fits now, and waits for its scheduler (volcano)"]);
     assert_eq!(
         [&groups[0]["message"], &groups[0]["schedulerMessage"]],
         ["0/1 nodes are available: 1 Insufficient cpu.", "its own words"]
