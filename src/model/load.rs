@@ -9,7 +9,7 @@ use super::usage::Used;
 use super::{Amounts, Node, Pod, ResourceList, Text};
 
 /// The keys by which all nodes are grouped for the usual pages.
-const USUAL_KEYS: [Attribute; 2] = [Attribute::Pool, Attribute::InstanceType];
+const USUAL_KEYS: [Attribute; 3] = [Attribute::Pool, Attribute::InstanceType, Attribute::Zone];
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Load {
@@ -102,7 +102,7 @@ pub struct NodeState {
     pub node: Arc<Node>,
     pub traits: Traits,
     /// Its values for [`USUAL_KEYS`].
-    pub usual: [Option<Text>; 2],
+    pub usual: [Option<Text>; USUAL_KEYS.len()],
     pub capacity: Amounts,
     pub allocatable: Amounts,
     pub load: Load,

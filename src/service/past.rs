@@ -16,7 +16,7 @@ use crate::model::node::HOSTNAME_LABEL;
 use crate::model::series::Subject;
 use crate::model::{Key, Kind, Snapshot, Text};
 use crate::query::changes::{self, Changes};
-use crate::query::groups;
+use crate::query::groups::{self, GroupKey};
 use crate::query::resources::Totals;
 use crate::query::series::{self, Scope, Series};
 use crate::query::timeline::{self, Timeline};
@@ -168,10 +168,14 @@ impl Reading {
         }
         let history = self.history_for_series()?;
         let buckets = self.cluster.runtime.block_on(history.series(&subject, range, self.give_up_at()))?;
-        if matches!(subject, Subject::Node(_) | Subject::Shape(_))
-            && !buckets.is_empty()
-            && buckets.iter().all(|bucket| bucket.totals.is_empty())
-        {
+        let may_be_empty = match &subject {
+            Subject::Node(_) | Subject::Shape(_) => false,
+            Subject::Namespace(name) => {
+                self.snapshot.objects().namespaces.named(name).is_some() || self.snapshot.pods_in(name).next().is_some()
+            }
+            _ => true,
+        };
+        if !may_be_empty && !buckets.is_empty() && buckets.iter().all(|bucket| bucket.totals.is_empty()) {
             return Err(Problem::not_found(format!("the record holds no {subject} in that time")));
         }
         let spans: Vec<_> = spans.iter().map(|span| (span.first, span.last)).collect();
@@ -208,24 +212,27 @@ impl Reading {
         Ok(ClusterEvent { cluster: self.cluster(&Params::default())?, changes: before.map(compare) })
     }
 
+    /// The cluster, then each group that has a value.
+    fn forecast_subjects(&self, key: &Attribute) -> Vec<(Subject, GroupKey, Totals)> {
+        let by = std::slice::from_ref(key);
+        let (groups, mut whole) =
+            (groups::totals(self.snapshot.nodes().iter().map(|state| &**state), by), Totals::default());
+        groups.iter().for_each(|(_, totals)| whole.merge(totals));
+        let groups = groups.into_iter().take(MAX_FORECAST_GROUPS).filter_map(|(values, totals)| {
+            let subject = self.group_subject(key.clone(), values[0]?.clone());
+            Some((subject, groups::describe(by, &values, &totals).key, totals))
+        });
+        std::iter::once((Subject::Cluster, GroupKey::new(), whole)).chain(groups).collect()
+    }
+
     pub fn forecast(&self, params: &Params) -> Result<Forecast, Problem> {
         let (by, now) = (self.group_keys(params.text(params::BY.name))?, self.now());
         let [key] = &by[..] else { return Err(Problem::bad("a forecast groups by one key")) };
-        let nodes = || self.snapshot.nodes().iter().map(|state| &**state);
-        let groups =
-            groups::totals(nodes(), &by).into_iter().take(MAX_FORECAST_GROUPS).filter_map(|(values, totals)| {
-                Some((
-                    self.group_subject(key.clone(), values[0]?.clone()),
-                    groups::describe(&by, &values, &totals).key,
-                    totals,
-                ))
-            });
         let (end, only) = (
             now.as_millisecond() - now.as_millisecond().rem_euclid(COARSE) + COARSE,
             self.resource(params, params::RESOURCE.name)?,
         );
-        let all: Vec<_> =
-            std::iter::once((Subject::Cluster, Default::default(), Totals::of(nodes()))).chain(groups).collect();
+        let all = self.shared(&params.only(&[params::BY.name]), || self.forecast_subjects(key));
         let (subjects, history) =
             (all.iter().map(|(subject, ..)| subject).collect::<Vec<_>>(), self.history_for_series()?);
         let range = (end - trend::WINDOW_DAYS * DAY, end, COARSE);

@@ -30,6 +30,7 @@ fn imported_dumps_can_be_compared_and_a_gap_is_never_guessed() {
         each(points, "requested"),
         json!([{"mean": 3000.0, "peak": 3000}, null, {"mean": 5000.0, "peak": 5000}])
     );
+    assert_mentions(home.run("series --history dump --since 2026-03-02 -n defualt").err, &["no namespace defualt"]);
     assert_mentions(home.run("nodes --history dump --at 2026-03-02T12:00:00Z").err, &["in a gap"]);
     assert_mentions(home.run("forecast --history dump").out, &["Too little history"]);
     assert_mentions(home.run("import monday.json").err, &["holds no date"]);

@@ -8,6 +8,7 @@ use crate::query::groups;
 use crate::service::{Params, Problem, Reading, Work};
 use crate::view::{Cell, Section, planning};
 
+const LOSSES_PER_KEY: usize = 12;
 const HEAVY: View = View { home: "/plan", weight: Work::Heavy, live: false, ..View::new("/plan", "Plan", plan) };
 
 pub const VIEWS: &[View] = &[
@@ -51,12 +52,8 @@ fn plan(reading: &Reading, params: &Params) -> Result<Page, Problem> {
     ];
     let mut losses = Vec::new();
     for key in [Attribute::Zone, Attribute::Pool] {
-        for group in reading
-            .groups(&Params::default().with("by", &key).with("limit", 12))?
-            .items
-            .iter()
-            .filter(|group| group.key.values().all(Option::is_some))
-        {
+        let listed = reading.groups(&Params::default().with("by", &key))?.items;
+        for group in listed.iter().take(LOSSES_PER_KEY).filter(|group| group.key.values().all(Option::is_some)) {
             let link = Params::default()
                 .with("removeFields", groups::selector(&group.key))
                 .with("mode", "fail")
