@@ -36,3 +36,12 @@ test("where something fits leads to that cluster's own answer", async (t) => {
   await follow(page, page.locator("tbody a").first());
   assert.match(await page.locator("main").innerText(), /large/);
 });
+
+test("a report is started for the cluster that is being looked at", async (t) => {
+  const { page } = await open(t, origin);
+  await page.goto("/resilience?cluster=west");
+  await follow(page, page.getByRole("button", { name: "Start a report" }));
+  assert.equal(new URL(page.url()).searchParams.get("cluster"), "west");
+  const status = async (cluster) => (await fetch(`${origin}/api/v1/resilience/latest?cluster=${cluster}`)).status;
+  assert.deepEqual([await status("east"), await status("west")], [404, 200]);
+});
