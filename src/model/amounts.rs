@@ -55,6 +55,7 @@ pub struct Amounts {
 }
 
 impl Amounts {
+    #[inline]
     pub fn get(&self, resource: &str) -> i64 {
         match resource {
             CPU => self.cpu,

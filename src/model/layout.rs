@@ -32,6 +32,7 @@ pub struct ImageHolders {
 }
 
 impl Domains {
+    #[inline]
     pub fn of(&self, node: usize) -> Option<usize> {
         let domain = self.of_node[node];
         (domain != u32::MAX).then_some(domain as usize)

@@ -168,8 +168,12 @@ impl Survey {
         let mut order: Vec<_> = (0..feasible.len())
             .map(|position| (Some(feasible[position] as usize) != nominated, Reverse(totals[position]), position))
             .collect();
+        if limit < order.len() {
+            order.select_nth_unstable(limit);
+            order.truncate(limit);
+        }
         order.sort_unstable();
-        let rows = order.into_iter().take(limit).map(|(_, Reverse(total), position)| {
+        let rows = order.into_iter().map(|(_, Reverse(total), position)| {
             let at = feasible[position] as usize;
             let row = NodeFit { preferences: scorers.preferences(at, &self.nodes[at]), ..self.row(at) };
             (

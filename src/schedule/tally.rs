@@ -33,6 +33,7 @@ impl Tally {
     }
 
     /// `None` if the node lacks the label.
+    #[inline]
     pub fn of(&self, node: usize) -> Option<i64> {
         self.domains.of(node).map(|domain| self.counts[domain])
     }

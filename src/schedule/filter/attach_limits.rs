@@ -60,7 +60,7 @@ fn attachables<'a>(objects: &'a Objects, pod: &'a Pod) -> impl Iterator<Item = A
 }
 
 impl Filter for AttachLimits {
-    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome) {
+    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome<'_>) {
         let Some(csi_node) = self.objects.csi_nodes.named(state.node.name()) else { return };
         let in_use: HashSet<_> = self.view.pods(state).flat_map(|pod| attachables(&self.objects, pod)).collect();
         let lingering =

@@ -15,7 +15,8 @@ pub(super) fn prepare(_: &World<'_>, pod: &Pod) -> Prepared {
 }
 
 impl Filter for Cordon {
-    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome) {
+    #[inline(always)]
+    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome<'_>) {
         if state.traits.is_cordoned {
             outcome.refuse(|| Refusal::Cordoned);
         }

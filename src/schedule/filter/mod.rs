@@ -70,14 +70,15 @@ impl Step {
 }
 
 /// Collects a node's refusals, or only notes that there is one.
-pub struct Outcome {
+pub struct Outcome<'a> {
     failed: bool,
-    refusals: Option<Vec<Refusal>>,
+    refusals: Option<&'a mut Vec<Refusal>>,
 }
 
-impl Outcome {
+impl Outcome<'_> {
     const QUIET: Self = Self { failed: false, refusals: None };
 
+    #[inline(always)]
     fn refuse(&mut self, refusal: impl FnOnce() -> Refusal) {
         self.failed = true;
         if let Some(refusals) = &mut self.refusals {
@@ -88,7 +89,7 @@ impl Outcome {
 
 trait Filter {
     /// `node` stands for the node at index `at`, perhaps with other pods on it.
-    fn check(&self, at: usize, node: &NodeState, outcome: &mut Outcome);
+    fn check(&self, at: usize, node: &NodeState, outcome: &mut Outcome<'_>);
 
     fn adjust(&mut self, _step: Step, _pod: &Pod, _at: usize) {}
 
@@ -98,12 +99,16 @@ trait Filter {
     }
 
     /// Keeps the candidates that pass, with one dynamic call for all of them.
+    /// Unlike `Vec::retain`, the loop takes `check` inline and does not branch on its verdict.
     fn retain(&self, nodes: &[Arc<NodeState>], candidates: &mut Vec<u32>) {
-        candidates.retain(|at| {
-            let mut outcome = Outcome::QUIET;
-            self.check(*at as usize, &nodes[*at as usize], &mut outcome);
-            !outcome.failed
-        });
+        let mut kept = 0;
+        for position in 0..candidates.len() {
+            let (at, mut outcome) = (candidates[position], Outcome::QUIET);
+            self.check(at as usize, &nodes[at as usize], &mut outcome);
+            candidates[kept] = at;
+            kept += usize::from(!outcome.failed);
+        }
+        candidates.truncate(kept);
     }
 }
 
@@ -254,13 +259,13 @@ impl Filters {
 
     /// Everything that speaks against the node, in the scheduler's order.
     pub fn refusals(&mut self, at: usize, node: &NodeState) -> Vec<Refusal> {
-        let mut outcome = Outcome { failed: false, refusals: Some(Vec::new()) };
-        self.judge(at, node, &mut outcome);
-        outcome.refusals.unwrap_or_default()
+        let mut refusals = Vec::new();
+        self.judge(at, node, &mut Outcome { failed: false, refusals: Some(&mut refusals) });
+        refusals
     }
 
     /// The node must pass with its nominees on it, and then without them.
-    fn judge(&mut self, at: usize, node: &NodeState, outcome: &mut Outcome) {
+    fn judge(&mut self, at: usize, node: &NodeState, outcome: &mut Outcome<'_>) {
         if let Some(nominees) = self.nominees.get(&at).cloned() {
             let mut crowded = node.clone();
             for nominee in &nominees {
@@ -275,7 +280,7 @@ impl Filters {
         }
     }
 
-    fn run(&self, at: usize, node: &NodeState, outcome: &mut Outcome) {
+    fn run(&self, at: usize, node: &NodeState, outcome: &mut Outcome<'_>) {
         let mut is_unnamed_nominee = false;
         if let Some(rejection) = self.rejection() {
             outcome.refuse(|| Refusal::Rejected(rejection.clone()));

@@ -40,7 +40,7 @@ pub(super) fn named_nodes(pod: &Pod) -> Option<BTreeSet<&Text>> {
 }
 
 impl Filter for NodeAffinity {
-    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome) {
+    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome<'_>) {
         if self.enforced.as_ref().is_some_and(|enforced| !enforced.matches(&state.node)) {
             outcome.refuse(|| Refusal::EnforcedAffinity);
         } else if !self.shape.spec.selects(&state.node) {

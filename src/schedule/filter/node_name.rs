@@ -12,7 +12,7 @@ pub(super) fn prepare(_: &World<'_>, pod: &Pod) -> Prepared {
 }
 
 impl Filter for NodeName {
-    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome) {
+    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome<'_>) {
         if *state.node.name() != self.0 {
             outcome.refuse(|| Refusal::OtherNodeName);
         }

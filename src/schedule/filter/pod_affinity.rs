@@ -84,7 +84,8 @@ impl PodAffinity {
 }
 
 impl Filter for PodAffinity {
-    fn check(&self, at: usize, _: &NodeState, outcome: &mut Outcome) {
+    #[inline(always)]
+    fn check(&self, at: usize, _: &NodeState, outcome: &mut Outcome<'_>) {
         // The first pod of a group that attracts itself may go wherever the keys are.
         let is_first = self.attractors == 0 && self.attracts_itself;
         let is_occupied = |tally: &Tally| tally.of(at).is_some_and(|count| count > 0);

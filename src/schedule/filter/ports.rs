@@ -31,7 +31,7 @@ fn clash(one: &Port, other: &Port) -> bool {
 }
 
 impl Filter for Ports {
-    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome) {
+    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome<'_>) {
         let held = self.view.pods(state).flat_map(|pod| pod.spec().host_ports().map(move |port| (pod, port)));
         let is_freed =
             |pod: &Pod, port| pod.holds_place() && self.freed.iter().any(|freed| identity(freed) == identity(port));

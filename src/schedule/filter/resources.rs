@@ -34,7 +34,8 @@ pub(super) fn prepare(world: &World<'_>, pod: &Pod) -> Prepared {
 }
 
 impl Filter for Resources {
-    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome) {
+    #[inline(always)]
+    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome<'_>) {
         let mut need = |(resource, wanted): &(Text, i64), allocatable: i64, requested: i64| {
             let idle = allocatable.saturating_sub(requested);
             if *wanted > 0 && *wanted > idle {

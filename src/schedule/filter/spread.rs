@@ -58,7 +58,8 @@ impl Constraint {
 }
 
 impl Filter for HardSpread {
-    fn check(&self, at: usize, _: &NodeState, outcome: &mut Outcome) {
+    #[inline(always)]
+    fn check(&self, at: usize, _: &NodeState, outcome: &mut Outcome<'_>) {
         for Constraint { count, own, fewest, .. } in &self.0 {
             let (key, max_skew) = (&count.tally.key, count.rule.max_skew.into());
             match count.tally.of(at).map(|pods| pods + own) {

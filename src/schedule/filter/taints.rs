@@ -20,7 +20,8 @@ pub(super) fn prepare(_: &World<'_>, pod: &Pod) -> Prepared {
 }
 
 impl Filter for Taints {
-    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome) {
+    #[inline(always)]
+    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome<'_>) {
         let counts = |taint: &Taint| if self.scheduled { taint.repels() } else { taint.effect == Effect::NoExecute };
         if state.traits.is_tainted
             && let Some(taint) =

@@ -178,7 +178,7 @@ impl Delayed {
 }
 
 impl Filter for Binding {
-    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome) {
+    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome<'_>) {
         let node = &state.node;
         let unreachable = self
             .bound

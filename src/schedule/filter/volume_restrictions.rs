@@ -57,7 +57,7 @@ fn clash(one: &Volume, other: &Volume) -> bool {
 }
 
 impl Filter for Restrictions {
-    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome) {
+    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome<'_>) {
         let mounted = || self.view.pods(state).flat_map(|pod| &pod.spec().volumes);
         if self.disks.iter().any(|own| mounted().any(|other| clash(own, other))) {
             outcome.refuse(|| Refusal::DiskInUse);

@@ -43,7 +43,7 @@ pub(super) fn prepare(world: &World<'_>, pod: &Pod) -> Prepared {
 }
 
 impl Filter for VolumeZone {
-    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome) {
+    fn check(&self, _: usize, state: &NodeState, outcome: &mut Outcome<'_>) {
         let labels = &state.node.metadata.labels;
         let differs = |each: &&Placement| {
             let own = labels.get(each.labels.0).or_else(|| labels.get(each.labels.1));
