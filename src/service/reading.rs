@@ -151,7 +151,7 @@ impl Reading {
     }
 
     /// Works an answer out once for all who ask the same of the latest snapshot. Long ones are not kept.
-    pub(super) fn shared<T: Clone + Send + Sync + 'static>(&self, params: &Params, work: impl Fn() -> T) -> T {
+    pub fn shared<T: Clone + Send + Sync + 'static>(&self, params: &Params, work: impl Fn() -> T) -> T {
         let is_short = self.paging != Paging::Whole
             && params.only(&[params::LIMIT.name, params::WITH_PODS.name]) == Params::default();
         match self.cluster.memo_of(&self.snapshot).filter(|_| is_short) {

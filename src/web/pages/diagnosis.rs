@@ -41,7 +41,8 @@ fn node_map(reading: &Reading, params: &Params) -> Result<Page, Problem> {
     } else {
         String::new()
     };
-    Ok(Page::of([map::map(reading, params)?.note(note)]).action("As a table", params.selectors().url("/nodes")))
+    let tiles = reading.shared(params, || map::map(reading, params))?;
+    Ok(Page::of([tiles.note(note)]).action("As a table", params.selectors().url("/nodes")))
 }
 
 fn findings(reading: &Reading, params: &Params) -> Result<Page, Problem> {
