@@ -46,6 +46,7 @@ fn what_is_gone_keeps_a_page_with_its_timeline() {
         json!(["Already there when the record began: Ready", "Kernel changed from nothing to 7", "Became NotReady"])
     );
     assert_eq!(server.text("/nodes/never").0, 404);
+    assert_eq!(["/", "/?at=2026-03-03"].map(|path| server.text(path).1.contains("Back to now")), [false, true]);
 }
 
 #[test]

@@ -117,7 +117,7 @@ impl Layout {
         pulse: String,
     ) -> Self {
         let snapshot = reading.as_ref().map(|reading| reading.snapshot.clone()).or_else(|| cluster?.at_hand());
-        let is_relative = params.text("at").starts_with('-');
+        let (is_relative, names_moment) = (params.text("at").starts_with('-'), params.get("at").is_some());
         let (link, mut carried) = (visit.pass.link.as_ref(), params.only(&["theme"]));
         let name = cluster.map(|cluster| cluster.name.to_string()).unwrap_or_default();
         if fleet.members().len() > 1 && visit.view.reach != Reach::Each {
@@ -134,7 +134,7 @@ impl Layout {
         let follows = visit.view.live && (params.get("at").is_none() || is_relative && visit.embedded);
         let asked = params.count("refresh", 86_400).ok().flatten();
         let refresh = asked.unwrap_or(if visit.embedded { DEFAULT_PANEL_REFRESH } else { 1 });
-        let present = link.is_none().then(|| params.clone().without(&["at", "manifest"]).url(&path));
+        let present = (link.is_none() && names_moment).then(|| params.clone().without(&["at", "manifest"]).url(&path));
         let panel = visit.view.panel_path().filter(|_| !visit.embedded).map(|path| {
             let (address, expires) = visit.pass.panel(&path, params.clone().without(&["manifest", "page"]));
             Panel { is_locked: visit.pass.is_needed() && expires.is_none(), address, expires }
@@ -149,7 +149,7 @@ impl Layout {
             carried,
             action: link.map_or_else(|| path.clone(), |link| link.url(&path)),
             has_session: visit.pass.has_session,
-            present: present.clone().filter(|_| params.get("at").is_some() && is_addressable),
+            present: present.clone().filter(|_| is_addressable),
             banners: reading.as_ref().map(|reading| banners(reading, present, visit.embedded)).unwrap_or_default(),
             form: (visit.view.form)(&snapshot.clone().unwrap_or_default(), &params)
                 .filter(|form| form.post && visit.view.panel == Some("what-if") || !visit.embedded),
