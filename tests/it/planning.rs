@@ -74,20 +74,22 @@ fn groups_before_and_after_equal_those_of_the_two_clusters() {
 }
 
 #[test]
-fn a_lost_zone_stays_a_spread_domain_until_it_is_deleted() {
-    let spread = format!(
-        "spec: {{topologySpreadConstraints: [{{maxSkew: 1, topologyKey: {ZONE}, whenUnsatisfiable: DoNotSchedule, labelSelector: {{matchLabels: {{app: web}}}}}}]}}"
-    );
-    let server = Server::of([
-        node("a1", "4", "a"),
-        node("b1", "4", "b"),
-        replica("web", 1, "a1", "1").with(&spread),
-        replica("web", 2, "b1", "1").with(&spread),
-    ]);
-    let placed = ["drain", "fail", "delete"].map(|mode| {
-        server.what_if(json!({"removeNodes": {"names": ["a1"], "mode": mode}}))["displaced"]["placed"].clone()
-    });
-    assert_eq!(placed, [0, 0, 1]);
+fn a_lost_zone_stays_a_spread_domain_until_it_is_deleted_unless_taints_are_honoured() {
+    for (policy, expected) in [("Ignore", [0, 0, 1]), ("Honor", [1, 1, 1])] {
+        let spread = format!(
+            "spec: {{topologySpreadConstraints: [{{maxSkew: 1, topologyKey: {ZONE}, whenUnsatisfiable: DoNotSchedule, nodeTaintsPolicy: {policy}, labelSelector: {{matchLabels: {{app: web}}}}}}]}}"
+        );
+        let server = Server::of([
+            node("a1", "4", "a"),
+            node("b1", "4", "b"),
+            replica("web", 1, "a1", "1").with(&spread),
+            replica("web", 2, "b1", "1").with(&spread),
+        ]);
+        let placed = ["drain", "fail", "delete"].map(|mode| {
+            server.what_if(json!({"removeNodes": {"names": ["a1"], "mode": mode}}))["displaced"]["placed"].clone()
+        });
+        assert_eq!(placed, expected, "{policy}");
+    }
 }
 
 #[test]

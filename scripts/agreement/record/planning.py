@@ -10,6 +10,8 @@ from ..scenarios.planning import Drain, Removal, Replicas
 from ..scheduler import Scheduler, running_scheduler
 from .probes import GRACE
 
+# The node controller, which does not run here, sets these taints. Spreading that honours taints depends on them.
+CORDONED = [{"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}]
 UNREACHABLE = [{"key": "node.kubernetes.io/unreachable", "effect": effect} for effect in ("NoSchedule", "NoExecute")]
 RUNNING = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 
@@ -62,7 +64,7 @@ def _take_away(plane: Plane, node: Json, mode: str) -> None:
     if mode == "delete":
         plane.api.delete(node)
     elif mode == "drain":
-        plane.api.patch(node, {"spec": {"unschedulable": True}})
+        plane.api.patch(node, {"spec": {"unschedulable": True, "taints": node["spec"]["taints"] + CORDONED}})
     else:
         plane.api.patch(node, {"spec": {"taints": node["spec"]["taints"] + UNREACHABLE}})
 
