@@ -112,11 +112,14 @@ fn by_cause<'a>(engine: Engine<'_>, waiting: Vec<&'a Arc<Pod>>) -> Vec<Cause<'a>
 }
 
 fn try_alone(engine: Engine<'_>, pod: &Pod, with_remedies: bool) -> Option<WorkloadOutcome> {
-    let scenario = Scenario::of_pod(engine.snapshot, &pod.key()).ok().filter(|_| !engine.deadline.has_passed())?;
+    if engine.deadline.has_passed() {
+        return None;
+    }
     // Nothing that is checked here holds it up, so there is nothing to explain.
     if engine.has_room_for(pod) {
         return Some(WorkloadOutcome { verdict: Verdict::Fits, ..WorkloadOutcome::default() });
     }
+    let scenario = Scenario::of_pod(engine.snapshot, &pod.key()).ok()?;
     let simulation =
         if with_remedies { engine.answer(&scenario, NEAREST_NODES) } else { engine.explain(&scenario, NEAREST_NODES) };
     simulation.ok()?.outcome.workloads.pop().filter(|outcome| outcome.replicas.untried == 0)
