@@ -141,7 +141,7 @@ impl<'a> Overlay<'a> {
     }
 
     pub fn cycle(&mut self, pod: &Pod, view: View) -> (&mut Cycle, World<'_>) {
-        let world = World { snapshot: &self.state, profile: self.config.profile(&pod.spec().scheduler_name), view };
+        let world = World::of(&self.state, self.config, pod, view);
         self.cycles.retain_mut(|cycle| cycle.serves(&world, pod));
         let at = match self.cycles.iter().position(|cycle| cycle.view == view) {
             Some(at) => {
@@ -178,8 +178,7 @@ impl<'a> Overlay<'a> {
 
     /// Binds the pod and its delayed claims, whether or not the node would pass.
     pub fn place(&mut self, pod: &Pod, at: usize) {
-        let world =
-            World { snapshot: &self.state, profile: self.config.profile(&pod.spec().scheduler_name), view: View::Now };
+        let world = World::of(&self.state, self.config, pod, View::Now);
         self.cycles.retain_mut(|cycle| cycle.serves(&world, pod));
         let settled = Binding::prepare(&world, pod).map(|binding| binding.settle(&self.state.nodes()[at].node));
         settled.into_iter().flatten().for_each(|object| self.put(object));

@@ -87,8 +87,7 @@ impl Engine<'_> {
 
     /// Whether a node takes this pending pod now. It scores none, and stops at the first that does.
     pub fn has_room_for(&self, pod: &Pod) -> bool {
-        let profile = self.config.profile(&pod.spec().scheduler_name);
-        let mut filters = Filters::prepare(&World { snapshot: self.snapshot, profile, view: View::Now }, pod);
+        let mut filters = Filters::prepare(&World::of(self.snapshot, self.config, pod, View::Now), pod);
         self.snapshot.nodes().iter().enumerate().any(|(at, state)| filters.passes(at, state))
     }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::config::Profile;
+use super::config::{Profile, SchedulerConfig};
 use crate::model::cohort::Cohort;
 use crate::model::origin::parse_version;
 use crate::model::pod::reads_own_labels;
@@ -49,6 +49,11 @@ pub fn version_of(snapshot: &Snapshot) -> [u32; 3] {
 }
 
 impl<'a> World<'a> {
+    /// Under the profile of the pod's scheduler.
+    pub fn of(snapshot: &'a Snapshot, config: &'a SchedulerConfig, pod: &Pod, view: View) -> Self {
+        Self { snapshot, profile: config.profile(&pod.spec().scheduler_name), view }
+    }
+
     pub fn node_count(&self) -> usize {
         self.snapshot.nodes().len()
     }
