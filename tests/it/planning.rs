@@ -75,9 +75,11 @@ fn groups_before_and_after_equal_those_of_the_two_clusters() {
 
 #[test]
 fn a_lost_zone_stays_a_spread_domain_until_it_is_deleted_unless_taints_are_honoured() {
-    for (policy, expected) in [("Ignore", [0, 0, 1]), ("Honor", [1, 1, 1])] {
+    for (policy, expected) in
+        [("", [0, 0, 1]), ("nodeTaintsPolicy: Ignore,", [0, 0, 1]), ("nodeTaintsPolicy: Honor,", [1, 1, 1])]
+    {
         let spread = format!(
-            "spec: {{topologySpreadConstraints: [{{maxSkew: 1, topologyKey: {ZONE}, whenUnsatisfiable: DoNotSchedule, nodeTaintsPolicy: {policy}, labelSelector: {{matchLabels: {{app: web}}}}}}]}}"
+            "spec: {{topologySpreadConstraints: [{{maxSkew: 1, topologyKey: {ZONE}, whenUnsatisfiable: DoNotSchedule, {policy} labelSelector: {{matchLabels: {{app: web}}}}}}]}}"
         );
         let server = Server::of([
             node("a1", "4", "a"),

@@ -46,9 +46,10 @@ fn a_gang_places_its_minimum_or_nothing() {
         ));
         let answer = server.try_objects([member.clone(), pod("after", "", "1"), group]);
         assert_eq!([counts(&answer["workloads"][0]), counts(&answer["workloads"][1])], [workers, after]);
-        let by_request =
-            server.what_if(json!({"podShape": {"requests": {"cpu": 1}}, "replicas": 4, "gang": {"minMember": least}}));
-        assert_eq!(counts(&by_request["workloads"][0]), workers);
+        for cpu in [json!("1"), json!(1)] {
+            let request = json!({"podShape": {"requests": {"cpu": cpu}}, "replicas": 4, "gang": {"minMember": least}});
+            assert_eq!(counts(&server.what_if(request)["workloads"][0]), workers);
+        }
     }
 }
 
@@ -65,8 +66,7 @@ fn a_gang_that_falls_short_keeps_what_runs_and_names_a_refused_member() {
     let beside = &gang(vec![web, workload("Deployment", "new", 2, "1")])["workloads"];
     assert_eq!(each(beside, "verdict"), json!(["fits", "does-not-fit"]));
     assert_eq!(beside[0]["update"]["rollout"], "completes");
-    let refused =
-        workload("Deployment", "bad", 3, "1m").with("spec: {template: {spec: {dnsPolicy: '', containers: []}}}");
+    let refused = workload("Deployment", "bad", 3, "1m").with("spec: {template: {spec: {containers: []}}}");
     let answer = gang(vec![workload("Deployment", "good", 1, "1m"), refused]);
     assert_mentions(&answer["workloads"][0]["headline"], &["the API server would refuse Deployment default/bad"]);
 }
